@@ -1,0 +1,34 @@
+"""Energy-based models for physicists: one energy interface, fast sampling, honest error bars."""
+
+from ebm import exact, lattice, plot, stats
+from ebm.models.boltzmann import BoltzmannMachine
+from ebm.models.hopfield import Hopfield
+from ebm.models.interface import Model
+from ebm.models.ising import Ising, edwards_anderson, sherrington_kirkpatrick
+from ebm.models.rbm import RBM
+from ebm.sampling.recall import recall
+from ebm.sampling.run import Run
+from ebm.sampling.sample import ConvergenceWarning, extend, sample
+from ebm.stats import Estimate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "RBM",
+    "BoltzmannMachine",
+    "ConvergenceWarning",
+    "Estimate",
+    "Hopfield",
+    "Ising",
+    "Model",
+    "Run",
+    "edwards_anderson",
+    "exact",
+    "extend",
+    "lattice",
+    "plot",
+    "recall",
+    "sample",
+    "sherrington_kirkpatrick",
+    "stats",
+]

@@ -1,0 +1,64 @@
+"""Running local fields that pay only for the units that change."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebm.kernels.arrays import Scratch
+from ebm.kernels.jit import inline, kernel
+from ebm.kernels.vectors import TILE, load_tile, lowest_bit, store
+
+
+@inline
+def list_flips(flips: NDArray[np.int32], count: int, site: int, changed: int, up: int) -> int:
+    """Append the flips among the sites from `site` on, which are given as bits of two words."""
+    while changed:
+        bit = lowest_bit(changed)
+        flips[np.uint64(count), 0] = (site + bit) * TILE
+        flips[np.uint64(count), 1] = (up >> bit & 1) * 2 - 1
+        count += 1
+        changed &= changed - 1
+    return count
+
+
+@inline
+def add_rows(
+    weights: NDArray[Any], fields: NDArray[Any], column: int, scratch: Scratch, n: int, step: int
+) -> None:
+    """Bring each chain's fields, from `column` on, up to date with its listed flips.
+
+    The lists have n parts, taken `step` at a time: those rows of one tile then stay in the cache
+    while all the chains read them.
+    """
+    for tile in range(len(weights)):
+        rows = weights[tile]
+        for part in range(0, n, step):
+            starts, stops = scratch.marks[part], scratch.marks[min(part + step, n)]
+            for chain in range(np.uint64(len(fields))):
+                at = np.int64(chain) * fields.shape[1] + column + tile * TILE
+                flips, field = scratch.flips[chain], load_tile(fields, at)
+                for k in range(starts[chain], stops[chain]):
+                    field += load_tile(rows, flips[k, 0]) * flips[k, 1]
+                store(fields, at, field)
+
+
+@kernel
+def raise_units(
+    weights: NDArray[Any],
+    bits: NDArray[np.int8],
+    fields: NDArray[Any],
+    column: int,
+    scratch: Scratch,
+) -> None:
+    """Add to each chain's fields the rows of all its units that are 1."""
+    group, n_parts = len(scratch.flips), -(-bits.shape[1] // TILE)
+    for first in range(0, len(bits), group):
+        last = min(first + group, len(bits))
+        for slot in range(last - first):
+            flips, row, count = scratch.flips[slot], bits[first + slot], 0
+            for site in range(len(row)):
+                flips[count, 0], flips[count, 1] = site * TILE, 1
+                count += row[site]
+                scratch.marks[site // TILE + 1, slot] = count
+        add_rows(weights, fields[first:last], column, scratch, n_parts, 2)

@@ -1,0 +1,72 @@
+"""Random numbers, one independent stream in each lane, and the heat-bath rule.
+
+The generator is xoshiro128+ (Blackman and Vigna, ACM Trans. Math. Softw. 47, 36, 2021), the variant
+meant for floats: its weak low bits decide nothing unless the 28 above them tie.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebm.kernels.jit import inline
+from ebm.kernels.vectors import LANES, Lanes, convert, load, reinterpret, store
+
+Stream: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
+
+
+def new_streams(rng: np.random.Generator, count: int) -> NDArray[np.uint32]:
+    """Random points on the generator's cycle of 2^128 - 1, too far apart ever to overlap."""
+    return rng.integers(0, 2**32, (count, 4, LANES), dtype=np.uint32)
+
+
+@inline
+def open_stream(streams: NDArray[np.uint32], index: int) -> Stream:
+    at = index * 4 * LANES
+    return (
+        load(streams, at),
+        load(streams, at + LANES),
+        load(streams, at + 2 * LANES),
+        load(streams, at + 3 * LANES),
+    )
+
+
+@inline
+def close_stream(streams: NDArray[np.uint32], index: int, stream: Stream) -> None:
+    for word in range(4):
+        store(streams, (index * 4 + word) * LANES, stream[word])
+
+
+@inline
+def next_bits(stream: Stream) -> tuple[Lanes, Stream]:
+    s0, s1, s2, s3 = stream
+    bits = s0 + s3
+    s2 ^= s0
+    s3 ^= s1
+    return bits, (s0 ^ s3, s1 ^ s2, s2 ^ s1 << 9, s3 << 11 | s3 >> 21)
+
+
+@inline
+def logistic(bits: Lanes) -> Lanes:
+    """ln(u / (1 - u)) for the uniform u that 32 random bits stand for.
+
+    The top bit picks the sign and the rest the distance of u from the nearer end, so both tails
+    are resolved down to a probability of 2^-32.
+    """
+    near = convert(bits & 0x7FFFFFFF, np.float32) + 0.5
+    far = reinterpret(2.0**32 - near, np.uint32)
+    # far / near = 2^k r with r in [2/3, 3/2], read off the floats' exponents.
+    k = (far - reinterpret(near, np.uint32) + 0x400000) & 0x7F800000
+    rest = reinterpret(far - k, np.float32)
+    z = (rest - near) / (rest + near)
+    w = z * z
+    log_r = z * (2.0 + w * (0.66666782 + w * (0.39977460 + w * 0.29871743)))  # 2 artanh z
+    size = log_r + convert(k, np.float32) * (0.6931471805599453 / 2**23)
+    return reinterpret(reinterpret(size, np.uint32) ^ bits & 0x80000000, np.float32)
+
+
+@inline
+def heat_bath(field: Lanes, T: Lanes, stream: Stream) -> tuple[Lanes, Stream]:
+    """A mask that is set with probability 1 / (1 + exp(-field / T)) in each lane."""
+    bits, stream = next_bits(stream)
+    return field > logistic(bits) * T, stream

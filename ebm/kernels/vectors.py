@@ -1,0 +1,244 @@
+"""SIMD vectors for numba, so that kernels read as formulas.
+
+LLVM splits a vector to fit AVX-512, AVX2, SSE or NEON registers. Python's operators work lane by
+lane; a scalar operand takes the vector's type, and comparisons give masks. Arrays are addressed
+by flat index and must be C-contiguous.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
+
+LANES = 16
+TILE = 4 * LANES  # the widest accumulator that AVX2 can keep in registers
+
+Lanes: TypeAlias = Any  # a vector; it exists only in compiled code
+
+_INDEX = ir.IntType(32)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that begin on a cache line, since a load across two lines costs double."""
+    n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(n_bytes + 64, np.uint8)
+    skip = -raw.ctypes.data % 64
+    return raw[skip : skip + n_bytes].view(dtype).reshape(shape)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, width: int = LANES) -> None:
+        self.dtype, self.width = dtype, width
+        self.is_float = isinstance(dtype, types.Float)
+        if self.is_float:
+            element = ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType()
+        else:
+            element = ir.IntType(1 if dtype == types.boolean else dtype.bitwidth)
+        self.llvm = ir.VectorType(element, width)
+        super().__init__(f"Vector[{dtype}x{width}]")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
+    """Broadcast a scalar, or convert a vector to a float type or a wider integer."""
+    if not isinstance(given, Vector):
+        empty = ir.Constant(wanted.llvm, ir.Undefined)
+        scalar = context.cast(builder, value, given, wanted.dtype)
+        first = builder.insert_element(empty, scalar, _INDEX(0))
+        return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, wanted.width)(None))
+    if given.llvm == wanted.llvm:
+        return value
+    if not wanted.is_float:
+        return builder.sext(value, wanted.llvm)
+    return (builder.fpext if given.is_float else builder.sitofp)(value, wanted.llvm)
+
+
+def _common(*operands: Any) -> Vector | None:
+    """Floats win over integers, then wide over narrow."""
+    vectors = [x for x in operands if isinstance(x, Vector)]
+    return max(vectors, key=lambda x: (x.is_float, x.dtype.bitwidth), default=None)
+
+
+def _define(name: str, on_integers: str, on_floats: str = "", comparison: str = "") -> None:
+    def result_type(x: Any, y: Any) -> Vector | None:
+        vector = _common(x, y)
+        return Vector(types.boolean, vector.width) if vector and comparison else vector
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = _common(*signature.args)
+        assert vector is not None
+        pairs = zip(args, signature.args, strict=True)
+        x, y = (_convert(context, builder, value, given, vector) for value, given in pairs)
+        emit = getattr(builder, on_floats if vector.is_float else on_integers)
+        if comparison:
+            return emit(comparison, x, y)
+        return emit(x, y, flags=["contract"] if vector.is_float else [])
+
+    names = [name] if comparison else [name, "i" + name.rstrip("_")]
+    for function in (getattr(operator, each) for each in names):
+        type_callable(function)(lambda _: result_type)
+        for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+            lower_builtin(function, *operands)(lower)
+
+
+_define("add", "add", "fadd")
+_define("sub", "sub", "fsub")
+_define("mul", "mul", "fmul")
+_define("truediv", "", "fdiv")
+_define("and_", "and_")
+_define("or_", "or_")
+_define("xor", "xor")
+_define("lshift", "shl")
+_define("rshift", "lshr")
+_define("gt", "icmp_signed", "fcmp_ordered", comparison=">")
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    if context.enable_boundscheck:
+        for end in (args[1], builder.add(args[1], args[1].type(vector.width - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), vector.llvm.as_pointer())
+
+
+def _loader(width: int) -> Callable[..., Lanes]:
+    @intrinsic
+    def load(_: Any, array: Any, at: Any) -> Any:
+        vector = Vector(array.dtype, width)
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(_address(context, builder, signature, args, vector), align=1)
+
+        return vector(array, types.intp), emit
+
+    return load  # type: ignore[no-any-return]
+
+
+load, load_tile = _loader(LANES), _loader(TILE)
+
+
+@intrinsic
+def load_strided(_: Any, array: Any, at: Any, stride: Any) -> Any:
+    """Lane k comes from the flat index at + k * stride."""
+    vector = Vector(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result, at = ir.Constant(vector.llvm, ir.Undefined), args[1]
+        for lane in range(LANES):
+            pointer = _address(context, builder, signature, (args[0], at), Vector(array.dtype, 1))
+            value = builder.load(builder.bitcast(pointer, vector.llvm.element.as_pointer()))
+            result = builder.insert_element(result, value, _INDEX(lane))
+            at = builder.add(at, args[2])
+        return result
+
+    return vector(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    """Write the lanes from a flat index on, converted to the array's type."""
+    stored = Vector(array.dtype, vector.width)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        value = _convert(context, builder, args[2], vector, stored)
+        builder.store(value, _address(context, builder, signature, args, stored), align=1)
+
+    return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def splat(_: Any, scalar: Any) -> Any:
+    """One number in every lane."""
+    vector = Vector(types.unliteral(scalar))
+    return vector(scalar), lambda c, b, s, a: _convert(c, b, a[0], s.args[0], vector)
+
+
+@intrinsic
+def zeros(_: Any, array: Any) -> Any:
+    """Zero in every lane, in the type of an array's elements."""
+    vector = Vector(array.dtype)
+    return vector(array), lambda c, b, s, a: vector.llvm(None)
+
+
+@intrinsic
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """The lanes' values as floats. Integers count as signed."""
+    result = Vector(dtype.instance_type, vector.width)
+    return result(vector, dtype), lambda c, b, s, a: _convert(c, b, a[0], vector, result)
+
+
+@intrinsic
+def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
+    """The lanes' bits as another type of the same size."""
+    result = Vector(dtype.instance_type, vector.width)
+    return result(vector, dtype), lambda c, b, s, a: b.bitcast(a[0], result.llvm)
+
+
+@intrinsic
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """As `numpy.where`; at least one of the two values is a vector."""
+    vector = _common(chosen, otherwise)
+    assert vector is not None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        x, y = (_convert(context, builder, args[k], signature.args[k], vector) for k in (1, 2))
+        return builder.select(args[0], x, y)
+
+    return vector(mask, chosen, otherwise), emit
+
+
+@intrinsic
+def to_bits(_: Any, mask: Any) -> Any:
+    """A mask as a word, lane k in bit k."""
+    return types.uint16(mask), lambda c, b, s, a: b.bitcast(a[0], ir.IntType(LANES))
+
+
+@intrinsic
+def to_flags(_: Any, mask: Any) -> Any:
+    """A mask as bytes, -1 where it is set and 0 elsewhere. States are stored this way."""
+    flags = Vector(types.int8)
+    return flags(mask), lambda c, b, s, a: b.sext(a[0], flags.llvm)
+
+
+@intrinsic
+def if_flagged(_: Any, flags: Any, value: Any) -> Any:
+    """The value in the flagged lanes and zero in the rest, by a bitwise and."""
+    vector = value if isinstance(value, Vector) else Vector(value)
+    bits = ir.VectorType(ir.IntType(vector.dtype.bitwidth), LANES)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.bitcast(_convert(context, builder, args[1], value, vector), bits)
+        return builder.bitcast(builder.and_(builder.sext(args[0], bits), lanes), vector.llvm)
+
+    return vector(flags, value), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a float vector's lanes, added in a fixed tree."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, width = args[0], vector.width
+        while width := width // 2:
+            halves = (ir.VectorType(_INDEX, width)(list(range(k, k + width))) for k in (0, width))
+            value = builder.fadd(*(builder.shuffle_vector(value, value, half) for half in halves))
+        return builder.extract_element(value, _INDEX(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a nonzero word."""
+    return types.int64(types.int64), lambda c, b, s, a: b.cttz(a[0], cgutils.true_bit)

@@ -1,0 +1,1 @@
+"""Energy models. All share `n_units`, `layers` and `energy`."""

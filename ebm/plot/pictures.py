@@ -1,0 +1,64 @@
+"""Pictures of single states."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ebm.arguments import numbers
+from ebm.lattice import Lattice
+from ebm.models.interface import Model, checked_model
+from ebm.models.layers import Layer
+from ebm.plot.axes import panels
+
+_COLORS = {"cmap": "Greys", "vmin": -0.12, "vmax": 1.15}
+
+
+def configuration(
+    model: Model, state: ArrayLike, *, shape: tuple[int, int] | None = None, ax: Any = None
+) -> Any:
+    """One state, with the units at 1 dark.
+
+    Lattices are drawn as they are, and those of three or more dimensions by their first plane.
+    Other models show their visible units in rows: as a square if they fill one, or in `shape`.
+
+    >>> model = ebm.Ising(ebm.lattice.square(4))
+    >>> configuration(model, np.ones(16)).images[0].get_array().shape
+    (4, 4)
+    """
+    checked, given = checked_model(model), numbers("state", state)
+    if given.ndim != 1:
+        raise ValueError(f"state has shape {given.shape}. Pass one state, such as run.states[0].")
+    size = checked.n_visible if len(given) == checked.n_visible else checked.n_units
+    up = Layer(size, checked.units).check("state", given)[: checked.n_visible] > 0
+    if shape is not None and (len(shape) != 2 or math.prod(shape) != len(up)):
+        raise ValueError(f"shape={shape} must be (rows, columns) for {len(up)} visible units.")
+    lattice: Lattice | None = None if shape else getattr(model, "lattice", None)
+    (panel,) = panels(ax, 1, size=(3.6, 3.6))
+    if isinstance(lattice, Lattice) and lattice.name in ("triangular", "honeycomb", "kagome"):
+        _draw_sites(panel, lattice, up)
+    else:
+        if isinstance(lattice, Lattice):
+            shape = (1, *lattice.shape)[-2:]  # type: ignore[assignment]
+        side = math.isqrt(len(up))
+        rows, columns = shape or ((side, side) if side**2 == len(up) else (1, len(up)))
+        image = up[: rows * columns].reshape(rows, columns)
+        panel.imshow(
+            image, interpolation="nearest", aspect="equal" if rows > 1 else "auto", **_COLORS
+        )
+    panel.set(xticks=[], yticks=[])
+    return panel
+
+
+def _draw_sites(panel: Any, lattice: Lattice, up: Any) -> None:
+    from matplotlib.collections import EllipseCollection
+
+    # Discs sized in the lattice's own units, so that they almost touch at any size.
+    width = 0.92 / {1: 1, 2: np.sqrt(3), 3: 2}[len(lattice.basis)]
+    place = {"offsets": lattice.positions, "offset_transform": panel.transData}
+    discs = EllipseCollection(width, width, 0, units="xy", array=up, cmap=_COLORS["cmap"], **place)
+    discs.set_clim(_COLORS["vmin"], _COLORS["vmax"])
+    panel.add_collection(discs)
+    low, high = lattice.positions.min(axis=0) - width, lattice.positions.max(axis=0) + width
+    panel.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", frame_on=False)

@@ -1,0 +1,141 @@
+"""Chooses the warm-up and the length for one temperature. Budgets count work, so seeds repeat."""
+
+import math
+
+import numpy as np
+
+from ebm.sampling.loop import Loop
+from ebm.sampling.record import Record
+from ebm.sampling.request import DEFAULT_CHAINS
+from ebm.sampling.simulation import Simulation
+from ebm.sampling.tempering import ladder
+
+WORK = 3e10  # for each temperature, in about nanoseconds of one core
+MAX_SWEEPS = 2**20
+
+_GOAL_R_HAT = 1.01
+_GOAL_DRAWS = 5000
+_STUCK_R_HAT = 1.2
+_FIRST_WORK = 2e6  # a shorter first trial would cost less than its analysis
+_MAX_KEPT = 2**28  # unit values, where the user keeps samples of a run of unknown length
+
+
+def run_automatically(simulation: Simulation, loop: Loop) -> None:
+    """Warm up and measure, choosing whichever of the two lengths the request leaves open."""
+    request = simulation.request
+    budget = WORK * max(request.n_chains / DEFAULT_CHAINS, 1)
+    n_sweeps = request.n_sweeps or _first_length(simulation)
+    if simulation.T[0] == 0:
+        if request.warmup is None:
+            _quench(simulation, loop, budget / 2)
+        simulation.measure(
+            loop, request.n_sweeps or max(64, request.keep_every or 1, n_sweeps // 8)
+        )
+        return
+
+    failed_length = 0
+    if request.warmup is None:
+        share = budget / 2 if request.n_sweeps is None else budget / 16
+        length, settled = _warm_up(simulation, loop, max(share, n_sweeps * simulation.cost))
+        failed_length = 0 if settled else length
+        n_sweeps = request.n_sweeps or 2 * length
+    if request.n_sweeps is None:
+        _measure_until_precise(simulation, loop, n_sweeps, budget / 2)
+    else:
+        simulation.measure(loop, n_sweeps)
+    # A short record can pass the tests that a longer trial has just failed.
+    simulation.record.trusted = simulation.record.n_sweeps > failed_length
+
+
+def _first_length(simulation: Simulation) -> int:
+    request = simulation.request
+    measure_every = request.measure_every if simulation.record.averages else 1
+    affordable = 2 ** round(math.log2(_FIRST_WORK / simulation.cost))
+    return max(min(max(affordable, 64), 2048), 32 * measure_every)
+
+
+def _worst_r_hat(record: Record) -> float:
+    return float(np.nan_to_num([e.r_hat for e in record.thermal()], nan=np.inf).max())
+
+
+def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> tuple[int, bool]:
+    """Run ever longer trials until one converges. Returns its length, and whether it did."""
+    length, stuck = _first_length(simulation), True
+    while True:
+        if stuck:
+            _approach(simulation, loop, length)
+            budget -= length * simulation.cost
+        simulation.restart_record(keep_samples=False)
+        simulation.measure(loop, length)
+        budget -= length * simulation.cost
+        settled = bool(simulation.record.converged())
+        stuck = _worst_r_hat(simulation.record) > _STUCK_R_HAT
+        if not settled and _try_tempering(simulation, length, stuck, budget):
+            length, stuck = max(_first_length(simulation), 256), True
+        elif settled or 2 * length * (1 + stuck) > min(budget / simulation.cost, MAX_SWEEPS / 2):
+            simulation.restart_record(keep_samples=True)
+            return length, settled
+        else:
+            length *= 2
+
+
+def _approach(simulation: Simulation, loop: Loop, n_sweeps: int) -> None:
+    """Cool down to T, which leaves fewer domain walls than a quench, and then stay there."""
+    T, hot = simulation.T[0], simulation.gibbs.hot
+    if simulation.request.start is None and hot > T and "tempering" not in simulation.moves:
+        cooling = T * min(hot / T, 1e300) ** np.linspace(1, 0, min(n_sweeps // 2, 1024))
+        simulation.warm(loop, n_sweeps // 2, cooling)
+        n_sweeps -= n_sweeps // 2
+    simulation.warm(loop, n_sweeps)
+
+
+def _try_tempering(simulation: Simulation, length: int, stuck: bool, budget: float) -> bool:
+    """Switch to replica exchange once Gibbs has had its chance, if the budget allows."""
+    request, gibbs, T = simulation.request, simulation.gibbs, float(simulation.T[0])
+    if (
+        not simulation.may_add_moves
+        or "tempering" in simulation.moves
+        or not 1 < gibbs.hot / T < 1e12
+    ):
+        return False
+    # Critical slowing down, which tempering does not cure, is over in a few times N sweeps.
+    if length < max(256, 4 * request.model.n_units) * (1 if stuck else 16):
+        return False
+    rungs = ladder(T, gibbs.hot, request.model.n_units)
+    if 512 * gibbs.cost(len(rungs) * request.n_chains) > budget:
+        return False
+    simulation.start_tempering(rungs)
+    return True
+
+
+def _measure_until_precise(simulation: Simulation, loop: Loop, length: int, budget: float) -> None:
+    request, record = simulation.request, simulation.record
+    limit = int(min(budget / simulation.cost, MAX_SWEEPS))
+    if request.keep_every:
+        n_values = request.T.size * request.n_chains * request.model.n_units
+        limit = max(min(limit, _MAX_KEPT // n_values * request.keep_every), request.keep_every)
+        length = max(length, request.keep_every)
+    length = min(length, max(limit, _first_length(simulation)))
+    while length > 0:
+        simulation.measure(loop, length)
+        if record.converged() and _is_precise(record, request.n_chains):
+            return
+        length = min(record.n_sweeps, limit - record.n_sweeps)
+
+
+def _is_precise(record: Record, n_chains: int) -> bool:
+    slowest = max(float(estimate.tau[0]) for estimate in record.thermal())
+    n_draws = record.n_sweeps * n_chains / (2 * slowest)
+    return _worst_r_hat(record) <= _GOAL_R_HAT and n_draws >= _GOAL_DRAWS
+
+
+def _quench(simulation: Simulation, loop: Loop, budget: float) -> None:
+    """At T = 0 there is no equilibrium to reach: sweep until no chain's energy falls any more."""
+    model, layer = simulation.request.model, simulation.request.layer
+    length, before = 32, np.inf
+    while simulation.n_warm + length <= min(budget / simulation.cost, MAX_SWEEPS):
+        simulation.warm(loop, length)
+        after = model.energy(layer.from_bits(simulation.bits()[0], np.int8))
+        if (after >= before - simulation.gibbs.resolution).all():
+            return
+        length, before = simulation.n_warm, after

@@ -1,0 +1,82 @@
+"""Starts heat-bath chains for any model, and says what is known of its energy scale."""
+
+from typing import Protocol
+
+import numpy as np
+
+from ebm.arguments import IntArray
+from ebm.models.interface import CheckedModel, CustomModel
+from ebm.models.two_state import TwoStateModel
+from ebm.sampling.chains import Bits, Chains
+from ebm.sampling.compiled import CompiledChains
+from ebm.sampling.layout import layout_for
+from ebm.sampling.plain import TIE, PlainChains
+from ebm.sampling.structure import structure_of
+
+
+class Gibbs(Protocol):
+    """Heat-bath dynamics for one model with one set of clamped units."""
+
+    kernel: str
+    is_symmetric: bool  # under reversing all units
+    scale: float  # of the energy; 0 if all states have the same
+    resolution: float  # a bound on the rounding error of an energy
+
+    @property
+    def hot(self) -> float:
+        """A temperature at which the chains move freely."""
+
+    def cost(self, n_chains: int) -> float: ...
+
+    def start(self, bits: Bits, rng: np.random.Generator) -> Chains: ...
+
+
+def gibbs_for(model: CheckedModel, clamped: IntArray, n_chains: int, coldest: float) -> Gibbs:
+    if isinstance(model, CustomModel):
+        return _PlainGibbs(model, clamped)
+    return _CompiledGibbs(model, clamped, n_chains, coldest)
+
+
+class _CompiledGibbs:
+    def __init__(self, model: TwoStateModel, clamped: IntArray, n_chains: int, coldest: float):
+        self._model = model
+        structure = structure_of(model)
+        self.kernel = structure.fastest_kernel(n_chains)
+        self._layout = layout_for(structure, self.kernel, clamped, coldest)
+        self.is_symmetric = structure.is_symmetric and not len(clamped)
+        self.scale = float(structure.reach.max())
+        self.resolution = self._layout.scale.resolution
+
+    @property
+    def hot(self) -> float:
+        return structure_of(self._model).hot
+
+    def cost(self, n_chains: int) -> float:
+        wide = self._layout.scale.real is np.float64
+        return structure_of(self._model).cost(self.kernel, n_chains) * (1.5 if wide else 1)
+
+    def start(self, bits: Bits, rng: np.random.Generator) -> Chains:
+        return CompiledChains(self._layout, bits, self.cost(len(bits)), rng)
+
+
+class _PlainGibbs:
+    kernel = "plain"
+    is_symmetric = False
+
+    def __init__(self, model: CustomModel, clamped: IntArray) -> None:
+        self._model, self._clamped = model, clamped
+        # The cost of single flips in random states is all that can be learnt of the scale.
+        rng, rows = np.random.default_rng(0), np.arange(64)
+        bits = rng.integers(0, 2, (len(rows), model.n_units))
+        before = model.energy(model.layers[0].from_bits(bits))
+        bits[rows, rng.integers(0, model.n_units, len(rows))] ^= 1
+        self.scale = float(np.abs(model.energy(model.layers[0].from_bits(bits)) - before).max())
+        self.hot = self.scale / 2
+        self.resolution = TIE * float(np.abs(before).max())
+
+    def cost(self, n_chains: int) -> float:
+        n_units = self._model.n_units
+        return n_units * (2e4 + n_chains * (30 + 2 * n_units))
+
+    def start(self, bits: Bits, rng: np.random.Generator) -> Chains:
+        return PlainChains(self._model, self._clamped, bits, self.cost(len(bits)), rng)

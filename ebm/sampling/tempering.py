@@ -1,0 +1,58 @@
+"""Replica exchange (Hukushima and Nemoto, J. Phys. Soc. Jpn. 65, 1604, 1996).
+
+Each chain gets a ladder of hotter copies of its own, so the chains stay independent.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebm.arguments import FloatArray
+from ebm.sampling.chains import Batch, Bits
+from ebm.sampling.gibbs import Gibbs
+from ebm.sampling.workers import Workers
+
+_WORK_BETWEEN_SWAPS = 1e5  # enough to hide the time that a swap spends in Python
+
+
+def ladder(T: float, hot: float, n_units: int) -> FloatArray:
+    """Geometric rungs from T up, close enough to swap where the specific heat is of order 1."""
+    n_rungs = 1 + math.ceil(math.log(hot / T) * max(math.sqrt(n_units / 3), 2))
+    return T * (hot / T) ** np.linspace(0, 1, n_rungs)
+
+
+class TemperedChains:
+    """Chains at the ladder's lowest temperature, whatever `advance` is given."""
+
+    def __init__(
+        self, gibbs: Gibbs, bits: Bits, rungs: FloatArray, rng: np.random.Generator
+    ) -> None:
+        self.n_chains, self._rungs, self._rng = len(bits), rungs, rng
+        self._replicas = gibbs.start(np.tile(bits, (len(rungs), 1)), rng)
+        self._holders = np.arange(self._replicas.n_chains).reshape(len(rungs), -1)
+        self._period = math.ceil(_WORK_BETWEEN_SWAPS / self._replicas.cost)
+        self._n_sweeps = 0
+        self.cost = self._replicas.cost + _WORK_BETWEEN_SWAPS / self._period
+
+    def advance(self, T: FloatArray, keep: NDArray[np.bool_], workers: Workers) -> Batch:
+        parts = []
+        temperatures = np.empty((1, self._replicas.n_chains))
+        while len(keep):
+            now, keep = np.split(keep, [self._period - self._n_sweeps % self._period])
+            temperatures[0, self._holders] = self._rungs[:, None]
+            batch = self._replicas.advance(temperatures, now, workers)
+            parts.append([array[:, self._holders[0]] for array in batch])
+            self._n_sweeps += len(now)
+            if self._n_sweeps % self._period == 0:
+                self._swap(batch.energy[-1], parity=self._n_sweeps // self._period % 2)
+        return Batch(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _swap(self, energy: FloatArray, parity: int) -> None:
+        cold, hot = self._holders[parity:-1:2], self._holders[parity + 1 :: 2]
+        gaps = 1 / self._rungs[parity:-1:2] - 1 / self._rungs[parity + 1 :: 2]
+        swap = gaps[:, None] * (energy[hot] - energy[cold]) < self._rng.exponential(size=cold.shape)
+        cold[swap], hot[swap] = hot[swap], cold[swap]
+
+    def bits(self) -> Bits:
+        return self._replicas.bits()[self._holders[0]]

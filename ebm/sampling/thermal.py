@@ -1,0 +1,97 @@
+"""The observables that every run measures after every sweep."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ebm.arguments import FloatArray
+from ebm.sampling.chains import Batch
+from ebm.stats.analysis import analyze
+from ebm.stats.bins import Bins
+from ebm.stats.estimate import Estimate
+
+_FORMULAS = {
+    "energy": lambda e, e2: e,
+    "energy_variance": lambda e, e2: e2 - e**2,
+    "magnetization": lambda m, size, m2, m4: m,
+    "abs_magnetization": lambda m, size, m2, m4: size,
+    "abs_variance": lambda m, size, m2, m4: m2 - size**2,
+    "binder": lambda m, size, m2, m4: 1 - m4 / (3 * m2**2),
+}
+NAMES = tuple(_FORMULAS)
+_TRACED_CHAINS = 8
+
+
+class Moments:
+    """Bins of the powers of the energy and the magnetisation, for each temperature."""
+
+    every = 0
+
+    def __init__(self, n_chains: int, n_T: int, n_visible: int, scale: float) -> None:
+        self.energy, self.magnetization = Bins(2, n_chains, n_T), Bins(4, n_chains, n_T)
+        self.n_visible, self.scale = n_visible, scale or 1.0
+        self.reference = np.zeros(n_T)  # near the mean energy, so that E^2 keeps the variance
+
+    def record(self, batch: Batch) -> None:
+        if self.energy.count == 0:
+            self.reference = batch.energy[0, : self.energy.n_items].copy()
+        powers = np.empty((6, *batch.energy.shape))
+        e, e2, m, size, m2, m4 = powers
+        np.subtract(batch.energy, np.tile(self.reference, self.energy.n_chains), out=e)
+        e /= self.scale
+        np.subtract(batch.n_up, self.n_visible / 2, out=m)
+        m *= 2 / self.n_visible
+        np.square(e, out=e2)
+        np.abs(m, out=size)
+        np.square(m, out=m2)
+        np.square(m2, out=m4)
+        self.energy.add(powers[:2])
+        self.magnetization.add(powers[2:])
+
+    def estimate(self, name: str, resolution: float, **options: Any) -> Estimate:
+        """One of NAMES. Energies are in units of `scale`, and measured from `reference`."""
+        if not name.startswith("energy"):
+            return analyze(self.magnetization, _FORMULAS[name], **options)
+        resolution = (resolution / self.scale) ** (1 if name == "energy" else 2)
+        return analyze(self.energy, _FORMULAS[name], resolution=resolution, **options)
+
+    def varies(self, resolution: float, signed: bool) -> Any:
+        """For each temperature, whether the energy or the magnetisation has ever changed."""
+        k = 0 if signed else 1
+        squares = np.stack([self.energy.products[0, 0], self.magnetization.products[k, k]])
+        energy, magnetization = squares.reshape(2, -1, self.energy.n_items).sum(axis=1)
+        noise = self.energy.count * self.energy.n_chains * (2 * resolution / self.scale) ** 2
+        return (energy > noise) | (magnetization > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """The history of up to eight chains, averaged over at most 2048 stretches of equal length.
+
+    `sweeps` holds the middle of each stretch. The other fields are (n_chains, n_stretches).
+    """
+
+    sweeps: FloatArray
+    energy_per_site: FloatArray
+    magnetization: FloatArray
+    abs_magnetization: FloatArray
+
+
+class Tracer:
+    every = 0
+
+    def __init__(self, n_chains: int, n_T: int, n_visible: int) -> None:
+        self._bins, self._n_visible = Bins(3, min(n_chains, _TRACED_CHAINS), n_T), n_visible
+
+    def record(self, batch: Batch) -> None:
+        width = self._bins.n_chains * self._bins.n_items
+        m = 2 * batch.n_up[:, :width] / self._n_visible - 1
+        self._bins.add(np.stack([batch.energy[:, :width], m, np.abs(m)]))
+
+    def trace(self, item: int, n_units: int, offset: float) -> Trace:
+        bins = self._bins
+        sums = bins.sums[: bins.n_full, :, item :: bins.n_items].transpose(1, 2, 0)
+        energy, m, size = sums / bins.size + bins.origin[:, item, None, None]
+        sweeps = np.arange(bins.n_full) * bins.size + (bins.size + 1) / 2
+        return Trace(sweeps, (energy + offset) / n_units, m, size)

@@ -1,0 +1,6 @@
+"""Error bars for correlated measurements."""
+
+from ebm.stats.estimate import Estimate
+from ebm.stats.series import jackknife, mean
+
+__all__ = ["Estimate", "jackknife", "mean"]

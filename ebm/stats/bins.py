@@ -1,0 +1,69 @@
+"""Running sums of time series, in memory that does not grow with their length."""
+
+import numpy as np
+
+from ebm.arguments import FloatArray
+from ebm.kernels.series import accumulate
+
+_MAX_SLOTS, _MIN_SLOTS = 2048, 64
+_NUMBERS = 2**22  # large arrays of items get fewer slots each, to stay near this total
+
+
+def n_slots(n_numbers: int) -> int:
+    """How many (bin, group) slots each of that many averages gets."""
+    return min(max(_NUMBERS // n_numbers, _MIN_SLOTS), _MAX_SLOTS)
+
+
+class Bins:
+    """Sums over stretches of time and groups of chains. When full, neighbouring bins merge.
+
+    Several series are kept together where a derived quantity needs their covariance. Items are
+    independent copies, such as temperatures or the entries of an array. Chain c belongs to group
+    c % n_groups; up to 64 chains are each a group of their own, unless there are very many items.
+
+    Attributes
+    ----------
+    origin
+        (n_series, n_items). Sums are of the distance from it, which keeps variances accurate.
+    sums, products
+        (bin, series, group * item), and (series, series, group * item) for the lower triangle.
+    """
+
+    def __init__(self, n_series: int, n_chains: int, n_items: int) -> None:
+        slots = n_slots(n_series * n_items)
+        self.n_chains, self.n_items = n_chains, n_items
+        self.n_groups = min(n_chains, max(slots // 32, 8))
+        width = self.n_groups * n_items
+        self.sums = np.zeros((slots // self.n_groups // 2 * 2, n_series, width))
+        self.products = np.zeros((n_series, n_series, width))
+        self.origin = np.zeros((n_series, n_items))
+        self.count = 0  # steps so far
+        self.size = 1  # steps in a bin
+
+    @property
+    def n_full(self) -> int:
+        return self.count // self.size
+
+    @property
+    def group_sizes(self) -> FloatArray:
+        return np.ceil((self.n_chains - np.arange(self.n_groups)) / self.n_groups)
+
+    def make_room(self) -> int:
+        """Merge the bins if all are full, and return how many more steps fit."""
+        n_bins = len(self.sums)
+        if self.count == n_bins * self.size:
+            self.sums[: n_bins // 2] = self.sums[::2] + self.sums[1::2]
+            self.sums[n_bins // 2 :] = 0
+            self.size *= 2
+        return n_bins * self.size - self.count
+
+    def add(self, values: FloatArray) -> None:
+        """Take in values of shape (n_series, n_steps, n_chains * n_items), and overwrite them."""
+        if self.count == 0:
+            self.origin = values[:, 0, : self.n_items].copy()
+        values -= np.tile(self.origin, self.n_chains)[:, None]
+        while values.shape[1]:
+            room = self.make_room()
+            part, values = np.ascontiguousarray(values[:, :room]), values[:, room:]
+            accumulate(part, self.count, self.size, self.sums, self.products)
+            self.count += part.shape[1]
