@@ -1,0 +1,1 @@
+"""Times `ebm` beside its fastest peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,34 @@
+"""Prints the table of docs/performance.md."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks import glasses, machines, processes
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="*", help="S1, S2, S3, S13 or memory; by default all")
+    parser.add_argument("--more", action="store_true", help="add other sizes and chain counts")
+    parser.add_argument("--data", type=Path, help=f"the folder that holds {machines.TRAINED}")
+    options = parser.parse_args()
+    rows = {
+        "S1": lambda: glasses.sparse_glass(options.more),
+        "S2": lambda: glasses.dense_glass(options.more),
+        "S3": lambda: machines.block_gibbs(options.more, options.data),
+        "S13": processes.first_result,
+        "memory": processes.memory,
+    }
+    if unknown := [name for name in options.rows if name not in rows]:
+        parser.error(f"no row {unknown[0]}; the rows are {', '.join(rows)}")
+    if options.data and not (options.data / machines.TRAINED).is_file():
+        parser.error(f"{options.data} does not hold {machines.TRAINED}")
+
+    print("| Row | Work | ebm | Peer | Result | Target | Met |\n" + "|---" * 7 + "|")
+    for name in options.rows or rows:
+        for line in rows[name]():
+            verdict = "ANSWERS DIFFER" if not line.agrees else "yes" if line.met else "**no**"
+            print("| " + " | ".join([name, *line[:5], verdict]) + " |", flush=True)
+
+
+main()
