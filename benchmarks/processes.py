@@ -45,4 +45,6 @@ def memory() -> Iterator[Line]:
     value, error, kibibytes = _python(_MILLION_SPINS)
     peak = kibibytes * 1024 / 1e9
     work = "peak memory, 10⁶ spins, 64 chains, final states read"
-    yield Line(work, "", "", f"{peak:.2f} GB", "≤ 1 GB", peak <= 1, _is_exact(1000, 4.0, value, error))
+    yield Line(
+        work, "", "", f"{peak:.2f} GB", "≤ 1 GB", peak <= 1, _is_exact(1000, 4.0, value, error)
+    )

@@ -41,4 +41,6 @@ def same_mean(first: ArrayLike, second: ArrayLike) -> bool:
 
 def speed_line(work: str, ours: float, peer: float, unit: str, target: float, agrees: bool) -> Line:
     rates = (f"{rate:,.0f} {unit}" for rate in (ours, peer))
-    return Line(work, *rates, f"{ours / peer:.1f}×", f"≥ {target:g}×", ours >= target * peer, agrees)
+    return Line(
+        work, *rates, f"{ours / peer:.1f}×", f"≥ {target:g}×", ours >= target * peer, agrees
+    )

@@ -20,7 +20,7 @@ _REACH = {
     "enumeration": f"enumeration reaches {MAX_ENUMERATED} units ({_MAX_CUSTOM} for a custom class)",
     "layers": "summing out a layer reaches about 25 units in the other",
     "chain": "transfer matrices need a ring or open chains",
-    "kaufman": "Kaufman's formula needs a uniform, unfrustrated, periodic square lattice with h = 0",
+    "kaufman": "Kaufman's formula needs a uniform, unfrustrated square torus with h = 0",
 }
 
 

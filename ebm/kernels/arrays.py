@@ -57,4 +57,4 @@ class Scratch(NamedTuple):
     flips: NDArray[np.int32]  # (chains in a group, n, 2): the offset of a row of weights, and ±1
     marks: NDArray[np.uint32]  # (parts + 1, chains in a group): where each part of a list begins
     changes: NDArray[Any]  # (sites in a strip, LANES): new value - old value
-    words: NDArray[np.uint32]  # (2, LANES)
+    changed: NDArray[np.uint32]  # (LANES,): a bit for each site of a strip that flipped

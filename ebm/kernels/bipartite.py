@@ -29,8 +29,8 @@ def _draw_side(
             store(units, tile + bit, new)
             gain += field * (old - new)
             count += (old - new) & load(graph.visible, tile + bit)
-            changed |= np.int64(to_bits(0 > flipped)) << bit
-            ups |= np.int64(to_bits(up)) << bit
+            changed |= to_bits(0 > flipped) << bit
+            ups |= to_bits(up) << bit
         n_up += count
         n_flips = list_flips(scratch.flips[slot], n_flips, tile - side.start, changed, ups)
         scratch.marks[(tile - side.start) // TILE + 1, slot] = n_flips

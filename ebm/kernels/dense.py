@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.kernels.arrays import Dense, Scratch, State
-from ebm.kernels.flips import add_rows, list_flips
 from ebm.kernels.jit import inline
 from ebm.kernels.streams import close_stream, heat_bath, open_stream
 from ebm.kernels.vectors import (
@@ -19,13 +18,29 @@ from ebm.kernels.vectors import (
     if_flagged,
     load,
     load_strided,
-    splat,
+    load_tile,
+    lowest_bit,
     store,
     to_flags,
     zeros,
 )
 
 STRIP = 32  # sites whose flips fit in one word; it divides TILE
+
+
+@inline
+def _add_strip(weights: NDArray[Any], start: int, fields: NDArray[Any], scratch: Scratch) -> None:
+    """Add each chain's flipped rows to its fields. One word marks them, so no list is needed."""
+    for tile in range(len(weights)):
+        rows = weights[tile, start:]
+        for lane in range(np.uint64(len(fields))):
+            at, flipped = np.int64(lane) * fields.shape[1] + tile * TILE, scratch.changed[lane]
+            field, left = load_tile(fields, at), np.int64(flipped)
+            while left:
+                k = lowest_bit(left)
+                field += load_tile(rows, k * TILE) * scratch.changes[np.uint64(k), lane]
+                left &= left - 1
+            store(fields, at, field)
 
 
 @inline
@@ -38,7 +53,7 @@ def sweep(
     energy, n_up = load(state.energy, first), load(state.n_up, first)
     for strip in range(graph.n_clamped // STRIP * STRIP, n_sites, STRIP):
         start, stop = max(strip, graph.n_clamped), min(strip + STRIP, n_sites)
-        changed, ups, count = zeros(scratch.words), zeros(scratch.words), zeros(graph.visible)
+        changed, count = zeros(scratch.changed), zeros(graph.visible)
         for site in range(start, stop):
             field = load_strided(state.fields, first * width + site, width)
             row = graph.weights[strip // TILE, site, start % TILE :]
@@ -50,16 +65,10 @@ def sweep(
             store(scratch.changes, (site - start) * LANES, old - new)
             energy -= field * (old - new)
             count += (old - new) & graph.visible[site]
-            bit = np.uint32(1 << (site - start))
-            changed |= if_flagged(old ^ new, bit)
-            ups |= if_flagged(new, bit)
+            changed |= if_flagged(old ^ new, np.uint32(1 << (site - start)))
         n_up += count
-        store(scratch.words, 0, changed)
-        store(scratch.words, LANES, ups)
-        for lane in range(last - first):
-            flipped, raised = np.int64(scratch.words[0, lane]), np.int64(scratch.words[1, lane])
-            scratch.marks[1, lane] = list_flips(scratch.flips[lane], 0, start, flipped, raised)
-        add_rows(graph.weights, state.fields[first:last], 0, scratch, 1, 1)
+        store(scratch.changed, 0, changed)
+        _add_strip(graph.weights, start, state.fields[first:last], scratch)
     close_stream(state.streams, first // LANES, stream)
     store(state.energy, first, energy)
     store(state.n_up, first, n_up)

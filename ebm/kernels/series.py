@@ -9,23 +9,26 @@ Floats = NDArray[np.float64]
 
 
 @kernel
-def accumulate(values: Floats, count: int, size: int, sums: Floats, products: Floats) -> None:
-    """Add values (series, step, column) to bins of `size` steps that already hold `count`.
+def accumulate(
+    values: Floats, origin: Floats, count: int, size: int, sums: Floats, products: Floats
+) -> None:
+    """Add values (step, series, column), less the origin, to bins that already hold `count` steps.
 
     Columns beyond the bins' width wrap around, which pools chains. The order of the additions does
-    not depend on how the steps are split between calls.
+    not depend on how the steps are split between calls. `values` is overwritten.
     """
-    n_series, n_steps, n_columns = values.shape
+    n_steps, n_series, n_columns = values.shape
     width = sums.shape[2]
     for step in range(n_steps):
         into = (count + step) // size
         for start in range(0, n_columns, width):
             for k in range(n_series):
-                x, total = values[k, step, start : start + width], sums[into, k]
+                x, zero, total = values[step, k, start : start + width], origin[k], sums[into, k]
                 for column in range(len(x)):
+                    x[column] -= zero[column]
                     total[column] += x[column]
                 for m in range(k + 1):
-                    y, product = values[m, step, start : start + width], products[k, m]
+                    y, product = values[step, m, start:], products[k, m]
                     for column in range(len(x)):
                         product[column] += x[column] * y[column]
 
@@ -53,3 +56,27 @@ def sum_autocovariance(deviations: Floats, max_lag: int, sums: Floats, windows: 
                     break
                 total, pair, window = total + 2 * pair, 0.0, lag
         sums[item], windows[item] = total, window
+
+
+@kernel
+def thermal_powers(
+    energy: Floats,
+    n_up: Floats,
+    reference: Floats,
+    scales: tuple[float, float],
+    e: Floats,
+    m: Floats,
+) -> None:
+    """Fill e with (E, E^2) and m with (m, |m|, m^2, m^4), each (step, series, chain).
+
+    E is measured from `reference` in units of scales[0]; scales[1] is the number of visible units.
+    """
+    per_energy, half, per_half = 1 / scales[0], scales[1] / 2, 2 / scales[1]
+    for step in range(len(energy)):
+        for chain in range(energy.shape[1]):
+            x = (energy[step, chain] - reference[chain]) * per_energy
+            e[step, 0, chain], e[step, 1, chain] = x, x * x
+        for chain in range(energy.shape[1]):
+            x = (n_up[step, chain] - half) * per_half
+            m[step, 0, chain], m[step, 1, chain] = x, abs(x)
+            m[step, 2, chain], m[step, 3, chain] = x * x, (x * x) * (x * x)

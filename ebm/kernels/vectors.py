@@ -5,6 +5,7 @@ lane; a scalar operand takes the vector's type, and comparisons give masks. Arra
 by flat index and must be C-contiguous.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -26,7 +27,7 @@ _INDEX = ir.IntType(32)
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Zeros that begin on a cache line, since a load across two lines costs double."""
-    n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(n_bytes + 64, np.uint8)
     skip = -raw.ctypes.data % 64
     return raw[skip : skip + n_bytes].view(dtype).reshape(shape)
@@ -201,7 +202,8 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 @intrinsic
 def to_bits(_: Any, mask: Any) -> Any:
     """A mask as a word, lane k in bit k."""
-    return types.uint16(mask), lambda c, b, s, a: b.bitcast(a[0], ir.IntType(LANES))
+    word, wide = ir.IntType(LANES), ir.IntType(64)
+    return types.int64(mask), lambda c, b, s, a: b.zext(b.bitcast(a[0], word), wide)
 
 
 @intrinsic

@@ -60,7 +60,8 @@ class Layer:
         """P(x = 1) for a unit of energy -field * x; at T = 0 a tie gives 1/2."""
         with np.errstate(divide="ignore", over="ignore"):
             odds = np.divide(fields, T, out=np.zeros_like(fields), where=fields != 0)
-            return 1 / (1 + np.exp((self.low - 1) * odds))
+            against: FloatArray = np.exp((self.low - 1) * odds)
+        return 1 / (1 + against)
 
     def mean(self, fields: FloatArray, T: float) -> FloatArray:
         return self.low + (1 - self.low) * self.probability(fields, T)

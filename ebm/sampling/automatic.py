@@ -51,7 +51,7 @@ def _first_length(simulation: Simulation) -> int:
     request = simulation.request
     measure_every = request.measure_every if simulation.record.averages else 1
     affordable = 2 ** round(math.log2(_FIRST_WORK / simulation.cost))
-    return max(min(max(affordable, 64), 2048), 32 * measure_every)
+    return max(min(max(affordable, 64), 2048), 32 * measure_every, 32 * simulation.transit)
 
 
 def _worst_r_hat(record: Record) -> float:
@@ -71,7 +71,7 @@ def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> tuple[int, bo
         settled = bool(simulation.record.converged())
         stuck = _worst_r_hat(simulation.record) > _STUCK_R_HAT
         if not settled and _try_tempering(simulation, length, stuck, budget):
-            length, stuck = max(_first_length(simulation), 256), True
+            length, stuck = _first_length(simulation), True
         elif settled or 2 * length * (1 + stuck) > min(budget / simulation.cost, MAX_SWEEPS / 2):
             simulation.restart_record(keep_samples=True)
             return length, settled
@@ -102,7 +102,7 @@ def _try_tempering(simulation: Simulation, length: int, stuck: bool, budget: flo
     if length < max(256, 4 * request.model.n_units) * (1 if stuck else 16):
         return False
     rungs = ladder(T, gibbs.hot, request.model.n_units)
-    if 512 * gibbs.cost(len(rungs) * request.n_chains) > budget:
+    if 256 * len(rungs) * gibbs.cost(len(rungs) * request.n_chains) > budget:
         return False
     simulation.start_tempering(rungs)
     return True
@@ -132,7 +132,7 @@ def _is_precise(record: Record, n_chains: int) -> bool:
 def _quench(simulation: Simulation, loop: Loop, budget: float) -> None:
     """At T = 0 there is no equilibrium to reach: sweep until no chain's energy falls any more."""
     model, layer = simulation.request.model, simulation.request.layer
-    length, before = 32, np.inf
+    length, before = 32, np.full(simulation.request.n_chains, np.inf)
     while simulation.n_warm + length <= min(budget / simulation.cost, MAX_SWEEPS):
         simulation.warm(loop, length)
         after = model.energy(layer.from_bits(simulation.bits()[0], np.int8))

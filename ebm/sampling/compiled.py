@@ -1,5 +1,7 @@
 """Heat-bath chains on the compiled kernels."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -41,6 +43,13 @@ class CompiledChains:
         # Compile now, on this thread, where Ctrl-C reaches the compiler.
         self.advance(np.ones((1, self.n_chains)), np.zeros(0, bool), Workers(1))
 
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Copies of arrays lose their alignment, so place them anew."""
+        vars(self).update(attributes)
+        self.state = State(*(aligned_zeros(array.shape, array.dtype) for array in self.state))
+        for target, source in zip(self.state, attributes["state"], strict=True):
+            target[...] = source
+
     def _start_running_sums(self, graph: Dense | Bipartite, placed: Bits) -> None:
         n_chains, n_sites = placed.shape
         fields, scratch = self.state.fields, self._scratch(min(n_chains, _BIPARTITE_GROUP))
@@ -60,13 +69,13 @@ class CompiledChains:
         return Scratch(
             np.empty((group, n_sites, 2), np.int32),
             np.zeros((n_sites // TILE + 2, group), np.uint32),
-            np.empty((STRIP, LANES), self.state.fields.dtype),
-            np.empty((2, LANES), np.uint32),
+            aligned_zeros((STRIP, LANES), self.state.fields.dtype),
+            np.empty(LANES, np.uint32),
         )
 
     def advance(self, T: FloatArray, keep: NDArray[np.bool_], workers: Workers) -> Batch:
         graph, places, scale = self.layout.graph, self.layout.places, self.layout.scale
-        temperatures = np.ones((len(T), len(self.state.energy)), scale.real)
+        temperatures: NDArray[Any] = np.ones((len(T), len(self.state.energy)), scale.real)
         temperatures[:, : self.n_chains] = scale.temperatures(T)
         energy, n_up = np.empty((2, len(keep), self.n_chains))
         bits = np.empty((np.count_nonzero(keep), self.n_chains, len(places)), np.int8)

@@ -12,7 +12,7 @@ from ebm.sampling.progress import Progress
 from ebm.sampling.workers import Workers
 
 _CHUNK_WORK = 5e7  # about nanoseconds
-_CHUNK_VALUES = 2**16  # energies
+_CHUNK_VALUES = 2**18  # energies
 _CHUNK_UNITS = 2**21  # in kept states
 
 

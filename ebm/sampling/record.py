@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ebm.arguments import FloatArray
 from ebm.sampling.gibbs import Gibbs
 from ebm.sampling.loop import Recorder
 from ebm.sampling.recorders import Correlations, Observed, Samples
@@ -18,9 +19,12 @@ _CROWD = 8  # chains from random starts whose agreement shows that a frozen stat
 class Record:
     """The recorders of a request, and their estimates with one entry for each temperature."""
 
-    def __init__(self, request: Request, gibbs: Gibbs, n_T: int, keep_samples: bool) -> None:
-        self._request, self._gibbs = request, gibbs
-        size, layer, n_visible = (request.n_chains, n_T), request.layer, request.model.n_visible
+    def __init__(
+        self, request: Request, gibbs: Gibbs, T: FloatArray, transit: int, keep_samples: bool
+    ) -> None:
+        self._request, self._gibbs, self._T, self._transit = request, gibbs, T, transit
+        self._is_trivial = gibbs.scale == 0 or len(request.clamped) == request.model.n_units
+        size, layer, n_visible = (request.n_chains, len(T)), request.layer, request.model.n_visible
         every = 1 if request.is_anneal else request.measure_every
         self.n_sweeps = 0
         self.trusted = True  # False after a warm-up that is known to have failed
@@ -64,6 +68,7 @@ class Record:
                 estimate = self.averages[key].estimate(**options)
             else:
                 estimate = self.moments.estimate(key, self._gibbs.resolution, **options)
+                estimate = replace(estimate, error=np.maximum(estimate.error, self._unseen(key)))
             self._estimates[key] = replace(estimate, converged=estimate.converged & self.trusted)
         return self._estimates[key]
 
@@ -81,7 +86,15 @@ class Record:
 
     def _may_be_constant(self) -> Any:
         """Whether a quantity that never varied is constant, and not merely frozen."""
-        request, gibbs = self._request, self._gibbs
-        crowd = request.start is None and request.n_chains >= _CROWD
-        trivial = gibbs.scale == 0 or len(request.clamped) == request.model.n_units
-        return self.moments.varies(gibbs.resolution, not gibbs.is_symmetric) | (crowd or trivial)
+        crowd = self._request.start is None and self._request.n_chains >= _CROWD
+        moved = self.moments.varies(self._gibbs.resolution, signed=not self._gibbs.is_symmetric)
+        return moved | (crowd or self._is_trivial)
+
+    def _unseen(self, name: str) -> FloatArray:
+        """What one excitation, just too rare to be seen, would add. No error is smaller."""
+        model = self._request.model
+        n_values = self._request.n_chains * max(self.moments.energy.count / self._transit, 1)
+        gap = np.minimum(self._T / self.moments.scale * np.log(2 * n_values * model.n_units), 2)
+        size = gap if name.startswith("energy") else (gap > 0) * 2 / model.n_visible
+        error: FloatArray = size ** (2 if name.endswith(("variance", "binder")) else 1) / n_values
+        return error * (not self._is_trivial)

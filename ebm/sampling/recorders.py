@@ -76,8 +76,8 @@ def observable_shape(name: str, function: Observable, layer: Layer) -> tuple[int
     values = np.asarray(function(layer.from_bits(bits, np.float64)))
     if values.shape[:1] != bits.shape[:1] or values.size == 0:
         raise ValueError(
-            f"observables[{name!r}] returned shape {values.shape} for states of shape {bits.shape}. "
-            "It must return one number or array for each row, such as s[:, 0] * s[:, 1]."
+            f"observables[{name!r}] returned shape {values.shape} for states of shape "
+            f"{bits.shape}. It must return one number or array for each row, such as s[:, 0] * s[:, 1]."
         )
     return values.shape[1:]
 
@@ -97,7 +97,7 @@ class Observed(Averages):
         for start in range(0, len(batch.bits), step):
             bits = batch.bits[start : start + step].reshape(-1, self._layer.size)
             values = self._measure.function(self._layer.from_bits(bits, np.float64))
-            self._bins.add(finite(f"observables[{self._name!r}]", values).reshape(1, -1, width))
+            self._bins.add(finite(f"observables[{self._name!r}]", values).reshape(-1, 1, width))
 
 
 class _Shared:

@@ -119,8 +119,8 @@ def _start(model: CheckedModel, start: ArrayLike, n_T: int) -> Bits:
     )
     if given.ndim > 3 or given.size == 0 or (given.ndim == 3 and len(given) not in (1, n_T)):
         raise ValueError(
-            f"start has shape {given.shape}. Give one state, one for each chain, or one for each of "
-            f"the {n_T} temperatures and each chain."
+            f"start has shape {given.shape}. Give one state, one for each chain, or one for each "
+            f"of the {n_T} temperatures and each chain."
         )
     return (given > 0).view(np.int8)
 

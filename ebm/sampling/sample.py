@@ -65,10 +65,10 @@ def sample(
         One state, one for each chain, or an earlier `Run`. Visible units alone will do. By default
         the chains start at random.
     clamp
-        (indices, values) of units that stay fixed. The values are shared, or one row for each chain.
+        (indices, values) of units that stay fixed. The values are shared, or a row per chain.
     schedule
         Temperatures to pass through, one sweep each. With T, this is the warm-up. Without T it is
-        the run, stretched over `n_sweeps` if that is given, and estimates describe the final states.
+        the run, stretched over `n_sweeps` if that is given, and estimates describe its end.
     keep_every
         Keep the states after every this many sweeps, as `run.samples`.
     observables
@@ -132,9 +132,9 @@ def _carry_out(simulation: Simulation, loop: Loop) -> None:
     n_sweeps, warmup = request.n_sweeps, request.warmup
     loop.progress.plan((n_sweeps or 0) + (warmup or 0))
     if request.is_anneal:
-        assert schedule is not None and n_sweeps is not None
+        assert schedule is not None
         simulation.warm(loop, warmup or 0, schedule[:1])
-        simulation.anneal(loop, n_sweeps, schedule)
+        simulation.anneal(loop, n_sweeps or len(schedule), schedule)
         return
     if schedule is not None:
         simulation.warm(loop, len(schedule), schedule)
@@ -184,9 +184,9 @@ def _warn_if_doubtful(run: Run) -> None:
     doubtful = T[~run.verdicts & (T > 0)]
     if len(doubtful):
         warnings.warn(
-            f"The chains did not converge at T = {', '.join(f'{t:.4g}' for t in doubtful)} within the "
-            "default budget, so the values and errors there cannot be trusted. Look at "
-            "ebm.plot.trace(run), and go on with ebm.extend(run) or a larger warmup= and n_sweeps=.",
+            f"The chains did not converge at T = {', '.join(f'{t:.4g}' for t in doubtful)} within "
+            "the default budget, so values and errors there cannot be trusted. Look at "
+            "ebm.plot.trace(run), and go on with ebm.extend(run) or a larger warmup and n_sweeps.",
             ConvergenceWarning,
             stacklevel=3,
         )

@@ -29,7 +29,8 @@ class Simulation:
             request.method == "auto" and request.start is None and request.schedule is None
         )
         self.n_warm = 0
-        self.record = Record(request, self.gibbs, len(self.T), keep_samples=True)
+        self.transit = 1  # sweeps that a new state needs to reach T
+        self.record = Record(request, self.gibbs, self.T, self.transit, keep_samples=True)
         self._adopt(self.gibbs.start(self._first_bits(which), rng), "gibbs")
 
     def _first_bits(self, which: slice) -> Bits:
@@ -52,6 +53,7 @@ class Simulation:
     def start_tempering(self, rungs: FloatArray) -> None:
         tempered = TemperedChains(self.gibbs, self.chains.bits(), rungs, self._rng)
         self._adopt(tempered, "gibbs + tempering")
+        self.transit = tempered.transit
 
     @property
     def cost(self) -> float:
@@ -66,7 +68,7 @@ class Simulation:
     def restart_record(self, keep_samples: bool) -> None:
         """Count what has been measured so far as warm-up."""
         self.n_warm += self.record.n_sweeps
-        self.record = Record(self.request, self.gibbs, len(self.T), keep_samples)
+        self.record = Record(self.request, self.gibbs, self.T, self.transit, keep_samples)
 
     def warm(self, loop: Loop, n_sweeps: int, schedule: FloatArray | None = None) -> None:
         """Sweep without measuring, at T or through a schedule stretched over the sweeps."""

@@ -23,7 +23,7 @@ class Structure:
         self.couplings: Any = model.couplings
         self.fields, self.n_visible, self.n_units = model.fields, model.n_visible, model.n_units
         self.is_spin = model.units == "spin"
-        sizes = abs(self.couplings)
+        sizes: Any = abs(self.couplings)
         self.largest = float(sizes.max())
         with np.errstate(over="ignore"):
             self.reach: FloatArray = sizes.sum(axis=1) + np.abs(self.fields)  # bounds each field

@@ -33,6 +33,7 @@ class TemperedChains:
         self._holders = np.arange(self._replicas.n_chains).reshape(len(rungs), -1)
         self._period = math.ceil(_WORK_BETWEEN_SWAPS / self._replicas.cost)
         self._n_sweeps = 0
+        self.transit = self._period * len(rungs)  # the fewest sweeps from one end to the other
         self.cost = self._replicas.cost + _WORK_BETWEEN_SWAPS / self._period
 
     def advance(self, T: FloatArray, keep: NDArray[np.bool_], workers: Workers) -> Batch:
@@ -42,7 +43,7 @@ class TemperedChains:
             now, keep = np.split(keep, [self._period - self._n_sweeps % self._period])
             temperatures[0, self._holders] = self._rungs[:, None]
             batch = self._replicas.advance(temperatures, now, workers)
-            parts.append([array[:, self._holders[0]] for array in batch])
+            parts.append([array.take(self._holders[0], axis=1) for array in batch])
             self._n_sweeps += len(now)
             if self._n_sweeps % self._period == 0:
                 self._swap(batch.energy[-1], parity=self._n_sweeps // self._period % 2)
@@ -55,4 +56,4 @@ class TemperedChains:
         cold[swap], hot[swap] = hot[swap], cold[swap]
 
     def bits(self) -> Bits:
-        return self._replicas.bits()[self._holders[0]]
+        return self._replicas.bits().take(self._holders[0], axis=0)

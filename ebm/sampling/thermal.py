@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from ebm.arguments import FloatArray
+from ebm.kernels.series import thermal_powers
+from ebm.kernels.vectors import aligned_zeros
 from ebm.sampling.chains import Batch
-from ebm.stats.analysis import analyze
+from ebm.stats.analysis import Function, analyze
 from ebm.stats.bins import Bins
 from ebm.stats.estimate import Estimate
 
-_FORMULAS = {
+_FORMULAS: dict[str, Function] = {
     "energy": lambda e, e2: e,
     "energy_variance": lambda e, e2: e2 - e**2,
     "magnetization": lambda m, size, m2, m4: m,
@@ -21,6 +23,7 @@ _FORMULAS = {
 }
 NAMES = tuple(_FORMULAS)
 _TRACED_CHAINS = 8
+_AT_ONCE = 2**14  # measurements whose powers stay in the cache together
 
 
 class Moments:
@@ -36,18 +39,17 @@ class Moments:
     def record(self, batch: Batch) -> None:
         if self.energy.count == 0:
             self.reference = batch.energy[0, : self.energy.n_items].copy()
-        powers = np.empty((6, *batch.energy.shape))
-        e, e2, m, size, m2, m4 = powers
-        np.subtract(batch.energy, np.tile(self.reference, self.energy.n_chains), out=e)
-        e /= self.scale
-        np.subtract(batch.n_up, self.n_visible / 2, out=m)
-        m *= 2 / self.n_visible
-        np.square(e, out=e2)
-        np.abs(m, out=size)
-        np.square(m, out=m2)
-        np.square(m2, out=m4)
-        self.energy.add(powers[:2])
-        self.magnetization.add(powers[2:])
+        reference, scales = (
+            np.tile(self.reference, self.energy.n_chains),
+            (self.scale, float(self.n_visible)),
+        )
+        step = max(_AT_ONCE // len(reference), 1)
+        e, m = (aligned_zeros((step, n_series, len(reference)), float) for n_series in (2, 4))
+        for start in range(0, len(batch.energy), step):
+            energy, n_up = batch.energy[start : start + step], batch.n_up[start : start + step]
+            thermal_powers(energy, n_up, reference, scales, e, m)
+            self.energy.add(e[: len(energy)])
+            self.magnetization.add(m[: len(energy)])
 
     def estimate(self, name: str, resolution: float, **options: Any) -> Estimate:
         """One of NAMES. Energies are in units of `scale`, and measured from `reference`."""
@@ -87,11 +89,11 @@ class Tracer:
     def record(self, batch: Batch) -> None:
         width = self._bins.n_chains * self._bins.n_items
         m = 2 * batch.n_up[:, :width] / self._n_visible - 1
-        self._bins.add(np.stack([batch.energy[:, :width], m, np.abs(m)]))
+        self._bins.add(np.stack([batch.energy[:, :width], m, np.abs(m)], axis=1))
 
     def trace(self, item: int, n_units: int, offset: float) -> Trace:
         bins = self._bins
         sums = bins.sums[: bins.n_full, :, item :: bins.n_items].transpose(1, 2, 0)
         energy, m, size = sums / bins.size + bins.origin[:, item, None, None]
-        sweeps = np.arange(bins.n_full) * bins.size + (bins.size + 1) / 2
+        sweeps = np.arange(bins.n_full, dtype=np.float64) * bins.size + (bins.size + 1) / 2
         return Trace(sweeps, (energy + offset) / n_units, m, size)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Self
 
 import numba
@@ -30,7 +31,7 @@ class Workers:
             list(map(task, bounds[:-1], bounds[1:]))
             return
         # The calling thread takes one of the tasks, which saves waking another.
-        ranges = iter(list(zip(bounds[:-1], bounds[1:], strict=True)))
+        ranges = iter(list(pairwise(bounds)))
 
         def work() -> None:
             for first, last in ranges:

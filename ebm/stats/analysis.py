@@ -88,16 +88,14 @@ def _linear_variance(
 ) -> Any:
     """The variance of one measurement's first-order effect on the function, which scales tau."""
     center = origin + means
-    covariance = products - means[:, None] * means
-    slopes, variance = [], 0.0
-    for k, direction in enumerate(np.eye(len(means))):
-        step = np.maximum(1e-3 * np.sqrt(np.abs(covariance[k, k])), 1e-14 * np.abs(center[k]))
-        above, below = center + direction[:, None] * step, center - direction[:, None] * step
-        slope = (function(*above) - function(*below)) / (above[k] - below[k])
-        slopes.append(np.where(covariance[k, k] > 0, slope, 0.0))
-        for m in range(k + 1):
-            variance += (1 if m == k else 2) * slopes[k] * slopes[m] * covariance[k, m]
-    return variance
+    covariance = products - means[:, None] * means  # right only in its lower triangle
+    variances = covariance.diagonal().T
+    step = np.maximum(1e-3 * np.sqrt(np.abs(variances)), 1e-14 * np.abs(center))
+    moves = np.eye(len(means))[..., None] * step
+    above, below = function(*(center[:, None] + moves)), function(*(center[:, None] - moves))
+    slopes = np.where(variances > 0, (above - below) / ((center + step) - (center - step)), 0.0)
+    counted = 2 * np.tri(len(means)) - np.eye(len(means))
+    return np.einsum("km,kmi,ki,mi->i", counted, covariance, slopes, slopes)
 
 
 def _jackknife(

@@ -4,6 +4,7 @@ import numpy as np
 
 from ebm.arguments import FloatArray
 from ebm.kernels.series import accumulate
+from ebm.kernels.vectors import aligned_zeros
 
 _MAX_SLOTS, _MIN_SLOTS = 2048, 64
 _NUMBERS = 2**22  # large arrays of items get fewer slots each, to stay near this total
@@ -34,8 +35,8 @@ class Bins:
         self.n_chains, self.n_items = n_chains, n_items
         self.n_groups = min(n_chains, max(slots // 32, 8))
         width = self.n_groups * n_items
-        self.sums = np.zeros((slots // self.n_groups // 2 * 2, n_series, width))
-        self.products = np.zeros((n_series, n_series, width))
+        self.sums = aligned_zeros((slots // self.n_groups // 2 * 2, n_series, width), float)
+        self.products = aligned_zeros((n_series, n_series, width), float)
         self.origin = np.zeros((n_series, n_items))
         self.count = 0  # steps so far
         self.size = 1  # steps in a bin
@@ -58,12 +59,11 @@ class Bins:
         return n_bins * self.size - self.count
 
     def add(self, values: FloatArray) -> None:
-        """Take in values of shape (n_series, n_steps, n_chains * n_items), and overwrite them."""
+        """Take in values of shape (n_steps, n_series, n_chains * n_items), and overwrite them."""
         if self.count == 0:
-            self.origin = values[:, 0, : self.n_items].copy()
-        values -= np.tile(self.origin, self.n_chains)[:, None]
-        while values.shape[1]:
+            self.origin = values[0, :, : self.n_items].copy()
+        origin = np.concatenate([self.origin] * self.n_groups, axis=1)
+        while len(values):
             room = self.make_room()
-            part, values = np.ascontiguousarray(values[:, :room]), values[:, room:]
-            accumulate(part, self.count, self.size, self.sums, self.products)
-            self.count += part.shape[1]
+            accumulate(values[:room], origin, self.count, self.size, self.sums, self.products)
+            self.count, values = self.count + len(values[:room]), values[room:]

@@ -41,7 +41,7 @@ def jackknife(function: Callable[..., Any], *series: ArrayLike) -> Estimate:
             "The series must share one nonempty shape, (n_steps,) or (n_chains, n_steps), "
             f"but have {[array.shape for array in arrays]}."
         )
-    values = np.stack([np.atleast_2d(array).T for array in arrays])
+    values = np.stack([np.atleast_2d(array).T for array in arrays], axis=1).copy(order="C")
     bins = Bins(len(arrays), n_chains=values.shape[2], n_items=1)
     bins.add(values)
     return analyze(bins, function)[0]
