@@ -15,7 +15,7 @@ CRITICAL_T = 2 / math.log(1 + math.sqrt(2))
 
 
 def scan(
-    size: Annotated[int, Option(min=2, help="Side of the periodic square lattice.")] = 16,
+    size: Annotated[int, Option(min=2, help="Side of the periodic square lattice.")] = 32,
     t_min: Annotated[float, Option(help="Lowest temperature.")] = 1.6,
     t_max: Annotated[float, Option(help="Highest temperature.")] = 3.2,
     points: Annotated[int, Option(min=1, max=1000, help="Number of temperatures.")] = 17,
@@ -27,7 +27,7 @@ def scan(
 ) -> None:
     """Sample the 2D Ising model across Tc, and compare with the exact solution.
 
-    Example: ebm scan --size 32 --t-min 2.0 --t-max 2.6 --points 7 --plot scan.pdf
+    Example: ebm scan --size 48 --t-min 2.0 --t-max 2.6 --points 7 --plot scan.pdf
     """
     if not 0 < t_min <= t_max < math.inf:
         raise ValueError(f"Need 0 < --t-min <= --t-max < inf, but they are {t_min} and {t_max}.")

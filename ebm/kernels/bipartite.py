@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ebm.kernels.arrays import Bipartite, Scratch, State

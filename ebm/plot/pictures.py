@@ -12,7 +12,7 @@ from ebm.models.interface import Model, checked_model
 from ebm.models.layers import Layer
 from ebm.plot.axes import panels
 
-_COLORS: dict[str, Any] = {"cmap": "Greys", "vmin": -0.12, "vmax": 1.15}
+_COLORS: dict[str, Any] = {"cmap": "Greys", "vmin": -0.35, "vmax": 1.15}
 
 
 def configuration(

@@ -46,9 +46,10 @@ class CompiledChains:
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         """Copies of arrays lose their alignment, so place them anew."""
         vars(self).update(attributes)
-        self.state = State(*(aligned_zeros(array.shape, array.dtype) for array in self.state))
-        for target, source in zip(self.state, attributes["state"], strict=True):
+        arrays = [aligned_zeros(array.shape, array.dtype) for array in attributes["state"]]
+        for target, source in zip(arrays, attributes["state"], strict=True):
             target[...] = source
+        self.state = State(*arrays)
 
     def _start_running_sums(self, graph: Dense | Bipartite, placed: Bits) -> None:
         n_chains, n_sites = placed.shape

@@ -77,7 +77,7 @@ def observable_shape(name: str, function: Observable, layer: Layer) -> tuple[int
     if values.shape[:1] != bits.shape[:1] or values.size == 0:
         raise ValueError(
             f"observables[{name!r}] returned shape {values.shape} for states of shape "
-            f"{bits.shape}. It must return one number or array for each row, such as s[:, 0] * s[:, 1]."
+            f"{bits.shape}. It must return a number or array for each row, like s[:, 0] * s[:, 1]."
         )
     return values.shape[1:]
 

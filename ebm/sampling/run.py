@@ -208,13 +208,16 @@ class Run:
             columns["sweeps"] = [f"{n:,}" for n in self.n_sweeps]
             columns["converged"] = ["yes" if verdict else "NO" for verdict in self.verdicts]
             return f"{self.model!r}, {self.n_chains} chains at each T\n{format_table(columns)}"
-        estimates |= {str(k): e for k, e in self.observables.items() if np.ndim(e.value) == 0}
+        estimates |= {str(name): each for name, each in self.observables.items()}
+        if self._request.correlations:
+            estimates |= {"means": self.means, "correlations": self.correlations}
+        rows = estimates.values()  # an array shows its worst entry
         columns = {
             "": list(estimates),
-            "estimate": [f"{e}" for e in estimates.values()],
-            "tau": [f"{e.tau:.3g}" for e in estimates.values()],
-            "R-hat": [f"{e.r_hat:.3f}" for e in estimates.values()],
-            "converged": ["yes" if e.converged else "NO" for e in estimates.values()],
+            "estimate": [f"array {e.value.shape}" if np.ndim(e.value) else f"{e}" for e in rows],
+            "tau": [f"{np.max(e.tau):.1f}" for e in rows],
+            "R-hat": [f"{np.max(e.r_hat):.3f}" for e in rows],
+            "converged": ["yes" if np.all(e.converged) else "NO" for e in rows],
         }
         verdict = "converged" if self.converged else "NOT CONVERGED"
         state = "final states of an anneal" if self.is_anneal else verdict

@@ -56,4 +56,5 @@ class TemperedChains:
         cold[swap], hot[swap] = hot[swap], cold[swap]
 
     def bits(self) -> Bits:
-        return self._replicas.bits().take(self._holders[0], axis=0)
+        bits: Bits = self._replicas.bits()[self._holders[0]]
+        return bits

@@ -73,6 +73,8 @@ def _analyze_block(
     r_hat = _split_r_hat(deviations, variance, bins)
     converged = settled & (r_hat <= MAX_R_HAT) & (draws >= MIN_DRAWS)
     constant = ~(variance > resolution**2) & (n_values > 1)
+    if not alike and n_bins > 1:  # then it is enough to be constant within each chain
+        constant |= np.square(deviations).mean(axis=(1, 2)) < 1e-18 * variance + resolution**2
     estimate = Estimate(
         value,
         np.where(constant, resolution + 0 * value, np.sqrt(squared_error)),

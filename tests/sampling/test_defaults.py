@@ -1,0 +1,187 @@
+"""With only T given, the answer is right or says that it is not."""
+
+import numpy as np
+import pytest
+
+import ebm
+from ebm.sampling import automatic
+from tests.oracle import (
+    AT_TC,
+    OBSERVABLES,
+    TC,
+    ThreeSpin,
+    assert_within_error,
+    averages,
+    frustrated,
+    law,
+    p_value,
+)
+
+
+@pytest.mark.parametrize("method", ["auto", "gibbs"])
+def test_ring_of_six(method):
+    run = ebm.sample(ebm.Ising(ebm.lattice.chain(6)), T=2, method=method, seed=0)
+    assert_within_error(run.energy_per_site, -0.478531)
+    assert run.converged
+
+
+@pytest.mark.parametrize("method", ["auto", "gibbs"])
+def test_without_couplings_every_state_is_equally_likely(method):
+    run = ebm.sample(ebm.Ising(ebm.lattice.chain(6), J=0), T=2, method=method, keep_every=1, seed=0)
+    assert p_value(run.samples.reshape(-1, 6), np.full(64, 1 / 64)) > 1e-4
+    assert (run.energy.value, run.energy.error, run.converged) == (0, 0, True)
+
+
+@pytest.mark.parametrize("J", [1, -1])
+def test_either_sign_of_the_coupling(J):
+    run = ebm.sample(ebm.Ising(ebm.lattice.square(4), J), T=2, seed=0)
+    assert_within_error(run.energy_per_site, -1.755380)
+
+
+@pytest.mark.parametrize("size", [16, 32])
+def test_critical_point(size):
+    run = ebm.sample(ebm.Ising(ebm.lattice.square(size)), TC, seed=0)
+    assert_within_error(run.energy_per_site, AT_TC[size][1])
+    assert_within_error(run.specific_heat, AT_TC[size][2])
+    assert run.converged
+
+
+@pytest.mark.parametrize("J", [1, -1])
+@pytest.mark.parametrize("method", ["auto", "gibbs"])
+def test_an_ordered_magnet_is_not_stuck_in_stripes(J, method):
+    model = ebm.Ising(ebm.lattice.square(32), J)
+    run = ebm.sample(model, T=1.3, method=method, seed=0)
+    assert_within_error(run.energy_per_site, ebm.exact.solve(model, 1.3).energy_per_site)
+    assert_within_error(run.magnetization, 0)
+    assert run.converged
+    assert run.energy_per_site.error < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_cold_glass_is_not_stuck_in_one_valley(seed):
+    lattice = ebm.lattice.square((4, 5))
+    glasses = (
+        ebm.sherrington_kirkpatrick(20, seed=seed),
+        ebm.edwards_anderson(lattice, h=0.1, seed=seed),
+    )
+    for model in glasses:
+        run = ebm.sample(model, T=0.15, seed=seed)
+        assert_within_error(run.energy, ebm.exact.solve(model, 0.15).energy)
+        assert run.converged
+
+
+def test_tempering_weighs_two_valleys_rightly():
+    model = ebm.Ising.from_couplings(1 - np.eye(10), h=0.05)
+    run = ebm.sample(model, T=1.0, correlations=True, seed=0)
+    assert run.method == "gibbs + tempering"
+    exact = averages(model, 1.0)
+    for name in (*OBSERVABLES, "means"):
+        assert_within_error(getattr(run, name), exact[name])
+    assert run.magnetization.error < 0.02
+
+
+def test_tempering_keeps_clamps_and_extends_bit_for_bit():
+    model, clamp = frustrated(10, seed=3), ([0], [1])
+    model = ebm.Ising.from_couplings(model.couplings / 50 + 1 - np.eye(10), h=-0.95)
+    options = {"T": 1.0, "clamp": clamp, "n_chains": 2000, "seed": 0}
+    run = ebm.sample(model, n_sweeps=30, **options)
+    assert run.method == "gibbs + tempering"
+    assert p_value(run.states, law(model, 1.0, clamp)[1]) > 1e-4
+    assert (ebm.extend(run, 50).states == ebm.extend(ebm.extend(run, 13), 37).states).all()
+
+
+def test_global_flips_keep_the_law_and_match_the_kept_states():
+    model = ebm.edwards_anderson(ebm.lattice.triangular((2, 3)), seed=0).to_binary()
+    run = ebm.sample(model, T=1.5, n_sweeps=3, warmup=100, n_chains=20_000, keep_every=1, seed=0)
+    assert run.method == "gibbs + global flips"
+    assert p_value(run.states, law(model, 1.5)[1]) > 1e-4
+    assert (run.samples[:, -1] == run.states).all()
+    assert run.magnetization.value == pytest.approx(2 * run.samples.mean() - 1)
+
+
+def test_a_users_class_runs_on_defaults():
+    run = ebm.sample(ThreeSpin(), T=1.5, seed=0)
+    assert_within_error(run.energy_per_site, averages(ThreeSpin(), 1.5)["energy_per_site"])
+    assert run.converged
+
+
+def test_errors_cover_the_truth_two_times_in_three():
+    model = ebm.Ising(ebm.lattice.square(4))
+    exact = {
+        "energy_per_site": -1.565624,
+        "specific_heat": 0.783267,
+        "binder": 0.617199,
+        "susceptibility": 0.347321,
+    }
+    for options in ({}, {"n_chains": 1, "n_sweeps": 20_000, "warmup": 100}):
+        runs = [ebm.sample(model, TC, seed=seed, **options) for seed in range(200)]
+        for name, truth in exact.items():
+            z = np.array([(getattr(r, name).value - truth) / getattr(r, name).error for r in runs])
+            assert 0.58 < np.mean(abs(z) < 1) < 0.78  # three standard errors around 0.68
+            assert abs(z.mean()) < 0.3
+
+
+def test_a_frozen_run_has_an_error_that_covers_unseen_excitations():
+    model = ebm.Ising(ebm.lattice.square(4))
+    run, exact = ebm.sample(model, T=0.35, seed=0), averages(model, 0.35)
+    assert run.abs_magnetization.value == 1
+    for name in OBSERVABLES[:5]:
+        assert_within_error(getattr(run, name), exact[name])
+    assert run.converged
+
+
+def test_chains_frozen_at_their_common_start_are_not_converged():
+    model = ebm.Ising(ebm.lattice.square(8), h=-0.5)
+    assert not ebm.sample(model, 0.2, start=np.ones(64), n_sweeps=500, warmup=0, seed=0).converged
+
+
+def test_a_missing_warm_up_is_noticed():
+    model = ebm.Ising(ebm.lattice.square(16))
+    assert not ebm.sample(model, 2.0, n_sweeps=200, warmup=0, seed=0).converged
+
+
+def test_a_hopeless_run_says_so(monkeypatch):
+    monkeypatch.setattr(automatic, "WORK", 2e8)
+    glass = ebm.edwards_anderson(ebm.lattice.cubic(6), seed=0)
+    with pytest.warns(ebm.ConvergenceWarning, match=r"T = 0\.2 within"):
+        run = ebm.sample(glass, [0.2, 3.0], seed=0)
+    assert run.verdicts.tolist() == [False, True]
+    assert "NO" in repr(run)
+
+
+@pytest.mark.parametrize("factor", [2.0**60, 2.0**-60])
+def test_automatic_choices_ignore_the_unit_of_energy(factor):
+    def run(scale):
+        model = ebm.Ising.from_couplings(scale * (1 - np.eye(10)), h=0.05 * scale)
+        return ebm.sample(model, scale, seed=0)
+
+    plain, scaled = run(1.0), run(factor)
+    assert (plain.states == scaled.states).all()
+    assert plain.specific_heat.error == scaled.specific_heat.error
+
+
+def test_a_pinning_field_does_not_drown_the_couplings():
+    ring = ebm.lattice.chain(6)
+    run = ebm.sample(ebm.Ising(ring, h=[1e9, 0, 0, 0, 0, 0]), T=2, seed=0)
+    exact = averages(ebm.Ising(ring), 2, clamp=([0], [1]))
+    assert_within_error(run.magnetization, exact["magnetization"])
+    assert_within_error(run.specific_heat, exact["specific_heat"])
+    assert run.converged
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ebm.Ising(ebm.lattice.chain(1), h=0.4),
+        ebm.Ising(ebm.lattice.chain(1)),
+        ebm.Ising.from_couplings(np.zeros((3, 3)), h=[1, 0, -2]),
+        ebm.Ising(ebm.lattice.chain(5, periodic=False), J=[1, 0, 0, -1]),
+        ebm.RBM.from_weights(np.zeros((2, 1))),
+    ],
+    ids=["one spin", "one free spin", "no bonds", "an isolated site", "a blank RBM"],
+)
+def test_tiny_and_empty_models(model):
+    run, exact = ebm.sample(model, T=1.0, seed=0), averages(model, 1.0)
+    for name in OBSERVABLES:
+        assert_within_error(getattr(run, name), exact[name])
+    assert run.converged
