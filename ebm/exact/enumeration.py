@@ -11,6 +11,7 @@ from ebm.exact.levels import Levels
 from ebm.exact.solution import Solver
 from ebm.models.interface import CheckedModel, CustomModel
 from ebm.models.layers import Layer
+from ebm.models.two_state import TwoStateModel
 
 BLOCK = 2**15  # numbers in one block, so that its temporaries stay in the cache
 _TRAILING = 9  # units that vary along a block's columns
@@ -30,6 +31,10 @@ def own_energy(states: FloatArray, J: FloatArray, h: FloatArray) -> FloatArray:
     """The energy of a subset of units, without its bonds to the rest."""
     energy: FloatArray = -np.einsum("ij,ij->i", states, h + states @ J / 2)
     return energy
+
+
+def term_size(model: TwoStateModel) -> float:
+    return float(abs(model.couplings).sum() / 2 + np.abs(model.fields).sum())
 
 
 def union_of_blocks(blocks: Iterator[Levels], T: float) -> Levels:
@@ -67,12 +72,13 @@ class Enumeration(Solver):
                 yield leading, Levels(model.energy(np.hstack(columns)).reshape(len(leading), -1))
             return
         J, h = dense(model.couplings), model.fields
+        terms = term_size(model)
         trailing_energy = own_energy(trailing, J[n:, n:], h[n:])
         for leading in self._leading():
             energy = (leading @ -J[:n, n:]) @ trailing.T
             energy += trailing_energy
             energy += own_energy(leading, J[:n, :n], h[:n])[:, None]
-            yield leading, Levels(energy)
+            yield leading, Levels(energy, terms=terms)
 
     def levels(self, T: float) -> Levels:
         return union_of_blocks((block for _, block in self.blocks()), T)

@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ebm.arguments import FloatArray, require_memory
-from ebm.exact.enumeration import BLOCK, counted_states, dense, own_energy, union_of_blocks
+from ebm.exact.enumeration import (
+    BLOCK,
+    counted_states,
+    dense,
+    own_energy,
+    term_size,
+    union_of_blocks,
+)
 from ebm.exact.levels import TIE, Levels
 from ebm.exact.solution import Solver
 from ebm.models.two_state import TwoStateModel
@@ -25,12 +32,12 @@ def unbonded_units(model: TwoStateModel) -> NDArray[np.bool_]:
     candidates = [side for side in (visible, ~visible) if not (bonds @ side)[side].any()]
     degrees = np.diff(bonds.indptr)
     greedy = degrees == 0
-    open_units, blocked = np.flatnonzero(degrees), np.zeros(model.n_units, bool)
-    for unit in open_units[np.argsort(degrees[open_units], kind="stable")]:
-        if not blocked[unit]:
+    bonded, blocked = np.flatnonzero(degrees), set[int]()
+    for unit in bonded[np.argsort(degrees[bonded], kind="stable")].tolist():
+        if unit not in blocked:
             greedy[unit] = True
-            blocked[bonds.indices[bonds.indptr[unit] : bonds.indptr[unit + 1]]] = True
-            if np.count_nonzero(blocked) > _MAX_LISTED:
+            blocked.update(bonds.indices[bonds.indptr[unit] : bonds.indptr[unit + 1]].tolist())
+            if len(blocked) > _MAX_LISTED:
                 greedy[:] = False
                 break
     return max([*candidates, greedy], key=np.count_nonzero)
@@ -51,6 +58,7 @@ class Layered(Solver):
         rows, h = dense(model.couplings[self._listed]), model.fields
         self._inner, self._outer = rows[:, ~summed], rows[:, summed]
         self._listed_fields, self._summed_fields = h[~summed], h[summed]
+        self._terms = term_size(model)
         self._n_summed_visible = int(np.count_nonzero(summed[: model.n_visible]))
         self._histogram_work = 2 ** len(self._listed) * (self._n_summed_visible + 4) ** 2
         self.has_quick_histogram = self._histogram_work <= 2**28
@@ -85,10 +93,11 @@ class Layered(Solver):
                 odds = np.exp(gaps / -T) if T else (gaps == 0).astype(np.float64)
             excess = gaps * odds / (1 + odds)
             variance = np.einsum("ij,ij->i", excess, gaps - excess)
+            log_count = np.log1p(odds).sum(axis=1)
             yield (
                 states,
                 fields,
-                Levels(floor, np.log1p(odds).sum(axis=1), excess.sum(axis=1), variance),
+                Levels(floor, log_count, excess.sum(axis=1), variance, self._terms),
             )
 
     def levels(self, T: float) -> Levels:

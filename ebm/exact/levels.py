@@ -16,12 +16,13 @@ class Levels(NamedTuple):
     log_count: Any = 0.0
     excess: Any = 0.0  # its mean energy above the floor
     variance: Any = 0.0  # of its energy
+    terms: Any = 0.0  # the size of the terms that may have cancelled in its floor
 
     def log_weights(self, floor: Any, T: float) -> Any:
         """Relative to one state of energy `floor`."""
         gap = self.floor - floor
         if T == 0:
-            return np.where(gap <= TIE * np.abs(self.floor).max(), self.log_count, -np.inf)
+            return np.where(gap <= TIE * (np.abs(floor) + self.terms), self.log_count, -np.inf)
         with np.errstate(over="ignore"):
             gap /= -T
         gap += self.log_count
@@ -47,4 +48,5 @@ class Levels(NamedTuple):
         above *= above
         above += self.variance
         above *= weights
-        return Levels(floor, peak + np.log(total), excess, above.sum(**along) / total)
+        terms = np.max(self.terms, **along) if np.ndim(self.terms) else self.terms
+        return Levels(floor, peak + np.log(total), excess, above.sum(**along) / total, terms)

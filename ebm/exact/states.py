@@ -45,8 +45,8 @@ def probabilities(model: Model, T: float) -> FloatArray:
     """
     checked, T = checked_model(model), temperature("T", T)
     _require_small(checked)
-    blocks = Enumeration(checked).blocks()
-    states = Levels(np.concatenate([block.floor.ravel() for _, block in blocks]))
+    blocks = [block for _, block in Enumeration(checked).blocks()]
+    states = blocks[0]._replace(floor=np.concatenate([block.floor.ravel() for block in blocks]))
     return states.shares(states.union(T), T)
 
 
@@ -66,7 +66,7 @@ def draw(model: Model, T: float, n_samples: int, *, seed: Seed = None) -> NDArra
         n_listed = n_units - int(summed.sum())
         if n_listed <= MAX_TABULATED and 2**n_listed * n_units <= 2**32:
             solver = Layered(checked, summed)
-            sets = Levels(*np.hstack([block for *_, block in solver.blocks(T)]))
+            sets = Levels(*np.hstack([np.broadcast_arrays(*b) for *_, b in solver.blocks(T)]))
             shares = sets.shares(sets.union(T), T)
             listed, fields = solver.given(rng.choice(len(shares), n_samples, p=shares))
             return solver.join(listed, layer.draw(solver.snap_ties(fields, T), T, rng))

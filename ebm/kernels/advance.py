@@ -39,6 +39,17 @@ def read_units(
 
 
 @kernel
+def write_units(
+    bits: NDArray[np.int8], places: NDArray[np.uint32], first: int, units: NDArray[np.int8]
+) -> None:
+    """The reverse of `read_units`."""
+    for row in range(len(bits)):
+        block, lane = divmod(first + row, units.shape[2])
+        for unit in range(len(places)):
+            units[block, places[unit], lane] = -bits[row, unit]
+
+
+@kernel
 def advance(
     graph: Sparse | Dense | Bipartite,
     state: State,

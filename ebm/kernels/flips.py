@@ -52,13 +52,10 @@ def raise_units(
     scratch: Scratch,
 ) -> None:
     """Add to each chain's fields the rows of all its units that are 1."""
-    group, n_parts = len(scratch.flips), -(-bits.shape[1] // TILE)
-    for first in range(0, len(bits), group):
-        last = min(first + group, len(bits))
-        for slot in range(last - first):
-            flips, row, count = scratch.flips[slot], bits[first + slot], 0
-            for site in range(len(row)):
-                flips[count, 0], flips[count, 1] = site * TILE, 1
-                count += row[site]
-                scratch.marks[site // TILE + 1, slot] = count
-        add_rows(weights, fields[first:last], column, scratch, n_parts, 2)
+    for chain in range(len(bits)):
+        flips, count = scratch.flips[chain], 0
+        for site in range(bits.shape[1]):
+            flips[count, 0], flips[count, 1] = site * TILE, 1
+            count += bits[chain, site]
+            scratch.marks[site // TILE + 1, chain] = count
+    add_rows(weights, fields, column, scratch, -(-bits.shape[1] // TILE), 2)

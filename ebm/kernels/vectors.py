@@ -187,19 +187,6 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    """As `numpy.where`; at least one of the two values is a vector."""
-    vector = _common(chosen, otherwise)
-    assert vector is not None
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        x, y = (_convert(context, builder, args[k], signature.args[k], vector) for k in (1, 2))
-        return builder.select(args[0], x, y)
-
-    return vector(mask, chosen, otherwise), emit
-
-
-@intrinsic
 def to_bits(_: Any, mask: Any) -> Any:
     """A mask as a word, lane k in bit k."""
     word, wide = ir.IntType(LANES), ir.IntType(64)

@@ -57,7 +57,12 @@ def bond_values(graph: Any, bonds: Bonds, J: ArrayLike | str | None) -> FloatArr
                 raise ValueError(f"J={J!r} names an edge attribute that edge {(u, v)} lacks.")
         J = [value for *_, value in labelled]
     values, n_bonds = finite("J", J), len(bonds.edges)
-    if values.shape == (bonds.n_shells,) and bonds.n_shells != n_bonds:
+    if values.shape == (bonds.n_shells,):
+        if bonds.n_shells == n_bonds and (values[bonds.shells] != values).any():
+            raise ValueError(
+                f"J could be one value for each of {n_bonds} shells or bonds, which differ on so "
+                "small a graph. Use a larger one, or Ising.from_couplings."
+            )
         return values[bonds.shells]
     shells = f"shell of neighbours ({bonds.n_shells}), or for each " if bonds.n_shells > 1 else ""
     return one_or_each("J", values, n_bonds, f"{shells}bond")

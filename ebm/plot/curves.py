@@ -62,14 +62,12 @@ def thermodynamics(
     'temperature $T$'
     """
     _require_run(run)
-    usual = _USUAL if ax is None else _USUAL[: np.size(ax)]
+    usual = [name for name in _USUAL if name in run.defined][: None if ax is None else np.size(ax)]
     names = _names(usual if quantities is None else quantities)
     T = np.atleast_1d(run.T)
     shown = np.flatnonzero(np.isfinite(T))
     if not len(shown):
         raise ValueError("This run has only T = infinity, which no axis can show.")
-    if quantities is None and ax is None and not T.all():
-        names = names[:2]  # the others divide by T
     estimates = [getattr(run, name).map(np.atleast_1d)[shown] for name in names]
     T = T[shown]
     if exact is True and not run.is_clamped and is_quick(run.model):

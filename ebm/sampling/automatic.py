@@ -16,6 +16,8 @@ MAX_SWEEPS = 2**20
 _GOAL_R_HAT = 1.01
 _GOAL_DRAWS = 5000
 _STUCK_R_HAT = 1.2
+_SCOUT_SWEEPS = 32
+_VALLEY_SIGMAS = 6.0
 _FIRST_WORK = 2e6  # a shorter first trial would cost less than its analysis
 _MAX_KEPT = 2**28  # unit values, where the user keeps samples of a run of unknown length
 
@@ -28,23 +30,16 @@ def run_automatically(simulation: Simulation, loop: Loop) -> None:
     if simulation.T[0] == 0:
         if request.warmup is None:
             _quench(simulation, loop, budget / 2)
-        simulation.measure(
-            loop, request.n_sweeps or max(64, request.keep_every or 1, n_sweeps // 8)
-        )
+        simulation.measure(loop, request.n_sweeps or max(n_sweeps // 8, request.keep_every or 1))
         return
-
-    failed_length = 0
+    length = n_sweeps
     if request.warmup is None:
         share = budget / 2 if request.n_sweeps is None else budget / 16
-        length, settled = _warm_up(simulation, loop, max(share, n_sweeps * simulation.cost))
-        failed_length = 0 if settled else length
-        n_sweeps = request.n_sweeps or 2 * length
+        length = _warm_up(simulation, loop, max(share, n_sweeps * simulation.cost))
     if request.n_sweeps is None:
-        _measure_until_precise(simulation, loop, n_sweeps, budget / 2)
+        _measure_until_precise(simulation, loop, length, budget / 2)
     else:
         simulation.measure(loop, n_sweeps)
-    # A short record can pass the tests that a longer trial has just failed.
-    simulation.record.trusted = simulation.record.n_sweeps > failed_length
 
 
 def _first_length(simulation: Simulation) -> int:
@@ -58,48 +53,69 @@ def _worst_r_hat(record: Record) -> float:
     return float(np.nan_to_num([e.r_hat for e in record.thermal()], nan=np.inf).max())
 
 
-def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> tuple[int, bool]:
-    """Run ever longer trials until one converges. Returns its length, and whether it did."""
+def _slowest_tau(record: Record) -> float:
+    return max(float(estimate.tau[0]) for estimate in record.thermal())
+
+
+def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> int:
+    """Run ever longer trials until one converges. Returns a good length for the measurement."""
     length, stuck = _first_length(simulation), True
     while True:
         if stuck:
             _approach(simulation, loop, length)
-            budget -= length * simulation.cost
         simulation.restart_record(keep_samples=False)
         simulation.measure(loop, length)
-        budget -= length * simulation.cost
-        settled = bool(simulation.record.converged())
-        stuck = _worst_r_hat(simulation.record) > _STUCK_R_HAT
-        if not settled and _try_tempering(simulation, length, stuck, budget):
+        budget -= length * (1 + stuck) * simulation.cost
+        trial = simulation.record
+        settled, stuck = bool(trial.converged()), _worst_r_hat(trial) > _STUCK_R_HAT
+        misled = settled and _missed_a_deeper_valley(simulation, loop)
+        # Critical slowing down, which tempering does not cure, is over in a few times N sweeps.
+        patience = max(256, 4 * simulation.request.model.n_units) * (1 if stuck else 16)
+        if (misled or (not settled and length >= patience)) and _try_tempering(simulation, budget):
             length, stuck = _first_length(simulation), True
         elif settled or 2 * length * (1 + stuck) > min(budget / simulation.cost, MAX_SWEEPS / 2):
-            simulation.restart_record(keep_samples=True)
-            return length, settled
+            break
         else:
             length *= 2
+    simulation.restart_record(keep_samples=True)
+    simulation.record.doubtful_until = np.inf if misled else 0 if settled else length
+    enough = 2 ** math.ceil(math.log2(256 * _slowest_tau(trial))) if settled else 2 * length
+    return min(max(enough, 2 * _first_length(simulation), length // 4), 2 * length)
+
+
+def _missed_a_deeper_valley(simulation: Simulation, loop: Loop) -> bool:
+    """Whether a sudden quench gets far below the cooled chains' energy.
+
+    Cooling through a first-order transition leads all chains into the same wrong valley.
+    """
+    if not _cools(simulation):
+        return False
+    record, moments = simulation.record, simulation.record.moments
+    energy, variance = (record.estimate(name).value[0] for name in ("energy", "energy_variance"))
+    lowest = simulation.quench(loop, _SCOUT_SWEEPS) + 2 * simulation.gibbs.resolution
+    margin = _VALLEY_SIGMAS * math.sqrt(max(variance, 0))
+    return bool((lowest - moments.reference[0]) / moments.scale < energy - margin)
+
+
+def _cools(simulation: Simulation) -> bool:
+    is_free = simulation.request.start is None and "tempering" not in simulation.moves
+    return bool(is_free and simulation.gibbs.hot > simulation.T[0])
 
 
 def _approach(simulation: Simulation, loop: Loop, n_sweeps: int) -> None:
     """Cool down to T, which leaves fewer domain walls than a quench, and then stay there."""
-    T, hot = simulation.T[0], simulation.gibbs.hot
-    if simulation.request.start is None and hot > T and "tempering" not in simulation.moves:
+    if _cools(simulation):
+        T, hot = float(simulation.T[0]), simulation.gibbs.hot
         cooling = T * min(hot / T, 1e300) ** np.linspace(1, 0, min(n_sweeps // 2, 1024))
         simulation.warm(loop, n_sweeps // 2, cooling)
         n_sweeps -= n_sweeps // 2
     simulation.warm(loop, n_sweeps)
 
 
-def _try_tempering(simulation: Simulation, length: int, stuck: bool, budget: float) -> bool:
-    """Switch to replica exchange once Gibbs has had its chance, if the budget allows."""
+def _try_tempering(simulation: Simulation, budget: float) -> bool:
+    """Switch to replica exchange, if the request and the budget allow it."""
     request, gibbs, T = simulation.request, simulation.gibbs, float(simulation.T[0])
-    if (
-        not simulation.may_add_moves
-        or "tempering" in simulation.moves
-        or not 1 < gibbs.hot / T < 1e12
-    ):
-        return False
-    # Critical slowing down, which tempering does not cure, is over in a few times N sweeps.
-    if length < max(256, 4 * request.model.n_units) * (1 if stuck else 16):
+    if not (simulation.may_add_moves and _cools(simulation) and gibbs.hot / T < 1e12):
         return False
     rungs = ladder(T, gibbs.hot, request.model.n_units)
     if 256 * len(rungs) * gibbs.cost(len(rungs) * request.n_chains) > budget:
@@ -124,8 +140,7 @@ def _measure_until_precise(simulation: Simulation, loop: Loop, length: int, budg
 
 
 def _is_precise(record: Record, n_chains: int) -> bool:
-    slowest = max(float(estimate.tau[0]) for estimate in record.thermal())
-    n_draws = record.n_sweeps * n_chains / (2 * slowest)
+    n_draws = record.n_sweeps * n_chains / (2 * _slowest_tau(record))
     return _worst_r_hat(record) <= _GOAL_R_HAT and n_draws >= _GOAL_DRAWS
 
 

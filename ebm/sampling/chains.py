@@ -17,6 +17,7 @@ class Batch(NamedTuple):
     energy: FloatArray  # (n_sweeps, n_chains), less the model's offset
     n_up: FloatArray  # (n_sweeps, n_chains): visible units at 1
     bits: Bits  # (n_kept, n_chains, n_units)
+    twin_gaps: FloatArray | None = None  # (n_sweeps, 2, n_pairs): in energy and in n_up
 
 
 class Chains(Protocol):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray
-from ebm.kernels.advance import advance, read_units
+from ebm.kernels.advance import advance, read_units, write_units
 from ebm.kernels.arrays import Bipartite, Dense, Scratch, Sparse, State
 from ebm.kernels.dense import STRIP
 from ebm.kernels.flips import raise_units
@@ -16,6 +16,7 @@ from ebm.sampling.chains import Batch, Bits
 from ebm.sampling.layout import Layout
 from ebm.sampling.workers import Workers
 
+_UNITS_AT_ONCE = 2**24  # in one uninterruptible call
 _BIPARTITE_GROUP = 64  # chains that share one pass over the weights
 
 
@@ -25,21 +26,22 @@ class CompiledChains:
         graph, n_sites = layout.graph, len(layout.graph.biases)
         self._width = 1 if isinstance(graph, Bipartite) else LANES
         n_blocks = -(-self.n_chains // self._width)
-        placed = np.zeros((n_blocks * self._width, n_sites), np.int8)
-        placed[: self.n_chains, layout.places] = bits
         units = aligned_zeros((n_blocks, n_sites, self._width), np.int8)
-        np.negative(placed.reshape(n_blocks, self._width, n_sites).transpose(0, 2, 1), out=units)
+        step = max(_UNITS_AT_ONCE // n_sites, 1)
+        for first in range(0, self.n_chains, step):
+            write_units(bits[first : first + step], layout.places, first, units)
         # The extra columns keep the chains' rows from all falling into one set of the cache.
         n_fields = 0 if isinstance(graph, Sparse) else -(-n_sites // TILE) * TILE + LANES
         self.state = State(
             units,
             new_streams(rng, n_blocks),
-            aligned_zeros((len(placed), n_fields), graph.biases.dtype),
-            aligned_zeros((len(placed),), np.float64),
-            aligned_zeros((len(placed),), np.float64),
+            aligned_zeros((n_blocks * self._width, n_fields), graph.biases.dtype),
+            aligned_zeros((n_blocks * self._width,), np.float64),
+            aligned_zeros((n_blocks * self._width,), np.float64),
         )
         if not isinstance(graph, Sparse):
-            self._start_running_sums(graph, placed[: self.n_chains])
+            for first in range(0, self.n_chains, _BIPARTITE_GROUP):
+                self._start_running_sums(graph, slice(first, first + _BIPARTITE_GROUP))
         # Compile now, on this thread, where Ctrl-C reaches the compiler.
         self.advance(np.ones((1, self.n_chains)), np.zeros(0, bool), Workers(1))
 
@@ -51,9 +53,11 @@ class CompiledChains:
             target[...] = source
         self.state = State(*arrays)
 
-    def _start_running_sums(self, graph: Dense | Bipartite, placed: Bits) -> None:
-        n_chains, n_sites = placed.shape
-        fields, scratch = self.state.fields, self._scratch(min(n_chains, _BIPARTITE_GROUP))
+    def _start_running_sums(self, graph: Dense | Bipartite, chains: slice) -> None:
+        blocks = self.state.units[chains.start // self._width : chains.stop // self._width]
+        n_sites = blocks.shape[1]
+        placed = np.negative(blocks.transpose(0, 2, 1), order="C").reshape(-1, n_sites)
+        fields, scratch = self.state.fields[chains], self._scratch(len(placed))
         fields[:, :n_sites] = graph.biases
         if isinstance(graph, Dense):
             raise_units(graph.weights, placed, fields, 0, scratch)
@@ -61,9 +65,9 @@ class CompiledChains:
             middle = len(graph.backward) * TILE
             raise_units(graph.forward, placed[:, :middle].copy(), fields, middle, scratch)
             raise_units(graph.backward, placed[:, middle:].copy(), fields, 0, scratch)
-        doubled = np.add(fields[:n_chains, :n_sites], graph.biases, dtype=np.float64)
-        self.state.energy[:n_chains] = -np.einsum("ij,ij->i", doubled, placed) / 2
-        self.state.n_up[:n_chains] = (placed & graph.visible).sum(axis=1)
+        doubled = np.add(fields[:, :n_sites], graph.biases, dtype=np.float64)
+        self.state.energy[chains] = -np.einsum("ij,ij->i", doubled, placed) / 2
+        self.state.n_up[chains] = (placed & graph.visible).sum(axis=1)
 
     def _scratch(self, group: int) -> Scratch:
         n_sites = self.state.fields.shape[1]

@@ -67,12 +67,15 @@ class _PlainGibbs:
         self._model, self._clamped = model, clamped
         # The cost of single flips in random states is all that can be learnt of the scale.
         rng, rows = np.random.default_rng(0), np.arange(64)
-        bits = rng.integers(0, 2, (len(rows), model.n_units))
+        bits = rng.random((len(rows), model.n_units)) < np.linspace(0, 1, len(rows))[:, None]
         before = model.energy(model.layers[0].from_bits(bits))
-        bits[rows, rng.integers(0, model.n_units, len(rows))] ^= 1
-        self.scale = float(np.abs(model.energy(model.layers[0].from_bits(bits)) - before).max())
+        bits[rows, rng.integers(0, model.n_units, len(rows))] ^= True
+        steps = np.abs(model.energy(model.layers[0].from_bits(bits)) - before)
+        steps = steps[steps > TIE * np.abs(before)]
+        # Steps far above the rest are penalties that stand for constraints, and set no scale.
+        self.scale = float(steps[steps / 1e6 <= steps.min(initial=np.inf)].max(initial=0)) or 1.0
         self.hot = self.scale / 2
-        self.resolution = TIE * float(np.abs(before).max())
+        self.resolution = TIE * (model.n_units * self.scale + float(np.abs(before).min()))
 
     def cost(self, n_chains: int) -> float:
         n_units = self._model.n_units

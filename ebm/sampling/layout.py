@@ -19,7 +19,6 @@ from ebm.sampling.structure import Structure
 class Layout:
     """A model as one kernel sees it. It never changes, so all chains share it."""
 
-    kernel: str
     graph: Sparse | Dense | Bipartite
     places: NDArray[np.uint32]  # where the kernel keeps each of the model's units
     scale: Scale
@@ -41,7 +40,7 @@ def layout_for(structure: Structure, kernel: str, clamped: IntArray, coldest: fl
         )
         free = np.ones(structure.n_units, bool)
         free[clamped] = False
-        layout = Layout(kernel, *_BUILDERS[kernel](structure, grid, free))
+        layout = Layout(*_BUILDERS[kernel](structure, grid, free))
         structure.last_layout = key, layout
     assert isinstance(layout, Layout)
     return layout

@@ -1,6 +1,6 @@
 """Everything measured in one stretch of a run."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from ebm.sampling.gibbs import Gibbs
 from ebm.sampling.loop import Recorder
 from ebm.sampling.recorders import Correlations, Observed, Samples
 from ebm.sampling.request import Request
-from ebm.sampling.thermal import NAMES, Moments, Tracer
+from ebm.sampling.thermal import MEANS, NAMES, Moments, Tracer
+from ebm.sampling.twins import Agreement
 from ebm.stats.estimate import Estimate
 
 _CROWD = 8  # chains from random starts whose agreement shows that a frozen state is the right one
@@ -27,8 +28,10 @@ class Record:
         size, layer, n_visible = (request.n_chains, len(T)), request.layer, request.model.n_visible
         every = 1 if request.is_anneal else request.measure_every
         self.n_sweeps = 0
-        self.trusted = True  # False after a warm-up that is known to have failed
+        self.doubtful_until = 0.0  # a short record can pass the tests that a longer trial failed
         self.moments = Moments(*size, n_visible, gibbs.scale)
+        n_twins = len(request.twinned)
+        self._agreement = Agreement(n_twins, len(T), self.moments.scale) if n_twins else None
         self.tracer = Tracer(*size, n_visible)
         self.averages: dict[Any, Observed | Correlations] = {
             ("observable", name): Observed(name, function, every, *size, layer)
@@ -46,7 +49,8 @@ class Record:
 
     @property
     def recorders(self) -> list[Recorder]:
-        return [self.moments, *self.averages.values(), *self.history]
+        checks = [self._agreement] if self._agreement else []
+        return [self.moments, *checks, *self.averages.values(), *self.history]
 
     def grow(self, n_sweeps: int) -> range:
         """Get ready for more sweeps, and return their numbers."""
@@ -59,42 +63,60 @@ class Record:
     def estimate(self, key: Any) -> Estimate:
         """One of the thermal NAMES, or a key of `averages`."""
         if key not in self._estimates:
-            clamps = self._request.clamped_bits
-            options = {
-                "trust_constant": self._may_be_constant(),
-                "alike": (clamps == clamps[0]).all(),
-            }
-            if key in self.averages:
-                estimate = self.averages[key].estimate(**options)
-            else:
-                estimate = self.moments.estimate(key, self._gibbs.resolution, **options)
-                estimate = replace(estimate, error=np.maximum(estimate.error, self._unseen(key)))
-            self._estimates[key] = replace(estimate, converged=estimate.converged & self.trusted)
+            self._estimates[key] = self._analyze(key)
         return self._estimates[key]
 
+    def _analyze(self, key: Any) -> Estimate:
+        resolution, twins = self._gibbs.resolution, self._agreement
+        # A quantity that never varies may be constant, or merely frozen.
+        known = self._is_trivial or (
+            self._request.start is None and self._request.n_chains >= _CROWD
+        )
+        options = {"trust_constant": self.moments.varies(resolution) | known, "alike": not twins}
+        if key in self.averages:
+            estimate = self.averages[key].estimate(**options)
+        else:
+            estimate = self.moments.estimate(key, resolution, **options)
+        if twins:
+            check = twins.estimate(resolution, known).map(
+                lambda each: np.broadcast_to(each, estimate.value.T.shape).T
+            )
+            verdict = estimate.converged & check.converged
+            estimate = replace(estimate, tau=check.tau, r_hat=check.r_hat, converged=verdict)
+        trusted = np.isfinite(estimate.value) & (self.n_sweeps > self.doubtful_until)
+        error = np.maximum(estimate.error, self._unseen(key, estimate))
+        return replace(estimate, error=error, converged=estimate.converged & trusted)
+
+    def _unseen(self, key: Any, estimate: Estimate) -> Any:
+        """What one excitation, just too rare to be seen, would add. No error is smaller."""
+        model = self._request.model
+        n_values = self._request.n_chains * max(self.moments.energy.count / self._transit, 1)
+        share = (self._T > 0) * (not self._is_trivial) / n_values
+        if key in self.averages:  # its own size is the only hint of such a quantity's steps
+            size = np.where(estimate.error == 0, np.where(estimate.value, 2 * estimate.value, 1), 0)
+            return (np.abs(size.T) * share * self.averages[key].every).T
+        size = 2 / model.n_visible
+        if key.startswith("energy"):
+            size = np.minimum(
+                self._T / self.moments.scale * np.log(2 * n_values * model.n_units), 2
+            )
+        return share * size ** (2 if key.endswith(("variance", "binder")) else 1)
+
     def thermal(self) -> list[Estimate]:
-        """The estimates that decide the verdict. Symmetry alone tells that m is 0."""
-        ignored = "magnetization" if self._gibbs.is_symmetric else None
-        return [self.estimate(name) for name in NAMES if name != ignored]
+        """The estimates that decide the verdict."""
+        names = list(MEANS if self._agreement else NAMES)
+        if self._gibbs.is_symmetric:
+            names.remove("magnetization")
+        estimates = [self.estimate(name) for name in names]
+        if "binder" in names:  # it is 0 / 0 where m is all but always 0, which is no fault
+            binder, size = estimates[-1], self.estimate("abs_magnetization")
+            undefined = ~np.isfinite(binder.error) | (size.value < 3 * size.error)
+            fields = zip(astuple(size), astuple(binder), strict=True)
+            estimates[-1] = Estimate(*(np.where(undefined, *pair) for pair in fields))
+        return estimates
 
     def converged(self) -> Any:
         """The verdict on each temperature."""
         estimates = self.thermal() + [self.estimate(key) for key in self.averages]
-        return np.all(
-            [e.converged.reshape(len(e.value), -1).all(axis=1) for e in estimates], axis=0
-        )
-
-    def _may_be_constant(self) -> Any:
-        """Whether a quantity that never varied is constant, and not merely frozen."""
-        crowd = self._request.start is None and self._request.n_chains >= _CROWD
-        moved = self.moments.varies(self._gibbs.resolution, signed=not self._gibbs.is_symmetric)
-        return moved | (crowd or self._is_trivial)
-
-    def _unseen(self, name: str) -> FloatArray:
-        """What one excitation, just too rare to be seen, would add. No error is smaller."""
-        model = self._request.model
-        n_values = self._request.n_chains * max(self.moments.energy.count / self._transit, 1)
-        gap = np.minimum(self._T / self.moments.scale * np.log(2 * n_values * model.n_units), 2)
-        size = gap if name.startswith("energy") else (gap > 0) * 2 / model.n_visible
-        error: FloatArray = size ** (2 if name.endswith(("variance", "binder")) else 1) / n_values
-        return error * (not self._is_trivial)
+        verdicts = [each.converged.reshape(len(self._T), -1).all(axis=1) for each in estimates]
+        return np.all(verdicts, axis=0)

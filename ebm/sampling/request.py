@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ebm.sampling.chains import Bits
 from ebm.sampling.recorders import Averages, Observable, observable_shape, require_samples
 
 DEFAULT_CHAINS = 64
+_MAX_TWINS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,14 @@ class Request:
     @property
     def layer(self) -> Layer:
         return Layer(self.model.n_units, self.model.units)
+
+    @cached_property
+    def twinned(self) -> IntArray:
+        """The chains that get a twin: none, unless the chains' clamps differ."""
+        differ = (self.clamped_bits != self.clamped_bits[0]).any()
+        n_twins = min(self.n_chains, _MAX_TWINS) if differ else 0
+        # An irrational stride, so that no period in the rows is missed.
+        return np.argsort(np.arange(self.n_chains if differ else 0) * 0.618034 % 1)[:n_twins]
 
     def __deepcopy__(self, memo: object) -> "Request":
         return self

@@ -20,7 +20,7 @@ class ReversedChains:
         self._reversed = np.zeros(self.n_chains, np.int8)
 
     def advance(self, T: FloatArray, keep: NDArray[np.bool_], workers: Workers) -> Batch:
-        energy, n_up, bits = self._chains.advance(T, keep, workers)
+        energy, n_up, bits, _ = self._chains.advance(T, keep, workers)
         # Whole words for each sweep, so that chunking does not change the stream.
         words = self._rng.bit_generator.random_raw((len(keep), -(-self.n_chains // 64)))
         coins = np.unpackbits(words.view(np.uint8), axis=1, count=self.n_chains).view(np.int8)

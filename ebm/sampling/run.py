@@ -130,20 +130,38 @@ class Run:
     def specific_heat(self) -> Estimate:
         """c = Var E / (N T^2)."""
         require_positive_temperature(self.T, "The specific heat")
-        factor = (self._simulations[0].record.moments.scale / self._request.T) ** 2
+        self._require_one_law("The specific heat")
+        factor = np.minimum(self._simulations[0].record.moments.scale / self._request.T, 1e150) ** 2
         return self._finish(self._estimate("energy_variance"), factor / self.model.n_units)
 
     @property
     def susceptibility(self) -> Estimate:
         """chi = N (<m^2> - <|m|>^2) / T, with N counting the visible units."""
         require_positive_temperature(self.T, "The susceptibility")
+        self._require_one_law("The susceptibility")
         factor = self._request.model.n_visible / self._request.T
         return self._finish(self._estimate("abs_variance"), factor)
 
     @property
     def binder(self) -> Estimate:
         """U = 1 - <m^4> / (3 <m^2>^2)."""
+        self._require_one_law("The Binder ratio")
         return self._finish(self._estimate("binder"))
+
+    def _require_one_law(self, quantity: str) -> None:
+        if len(self._request.twinned):
+            raise ValueError(
+                f"{quantity} would count the differences between the chains' clamps as "
+                "fluctuations. Sample one row of clamped values at a time."
+            )
+
+    @property
+    def defined(self) -> list[str]:
+        """The names of the per-site observables that this run can give."""
+        undefined = [] if self._request.T.all() else ["specific_heat", "susceptibility"]
+        if len(self._request.twinned):
+            undefined = ["specific_heat", "susceptibility", "binder"]
+        return [name for name in HEADINGS if name not in undefined]
 
     @property
     def observables(self) -> dict[str, Estimate]:
@@ -175,16 +193,13 @@ class Run:
 
     @cached_property
     def samples(self) -> NDArray[np.int32]:
-        """The kept states, (n_chains, n_kept, n_units). It needs `keep_every=`.
-
-        Where temperatures ran for different lengths, each gives as many as the shortest.
-        """
+        """The kept states, (n_chains, n_kept, n_units), read-only. It needs `keep_every=`."""
         kept = [each.record.samples.values for each in self._simulations if each.record.samples]
         if not kept:
             raise AttributeError("This run kept no samples. Pass keep_every=, or use run.states.")
-        n_kept = min(values.shape[2] for values in kept)
-        kept = [values[:, :, -n_kept:] for values in kept]
-        return self._as_given(np.concatenate(kept) if len(kept) > 1 else kept[0])  # type: ignore[no-any-return]
+        samples: NDArray[np.int32] = np.concatenate(kept) if len(kept) > 1 else kept[0].view()
+        samples.flags.writeable = False  # `extend` goes on from this array
+        return samples if self._request.T.ndim else samples[0]
 
     @property
     def trace(self) -> Trace | list[Trace]:
@@ -199,8 +214,7 @@ class Run:
 
     def __repr__(self) -> str:
         T = np.atleast_1d(self._request.T)
-        divided_by_T = () if T.all() else ("specific_heat", "susceptibility")
-        estimates = {name: getattr(self, name) for name in HEADINGS if name not in divided_by_T}
+        estimates = {name: getattr(self, name) for name in self.defined}
         if self._request.T.ndim:
             del estimates["magnetization"]
             columns = {"T": [f"{t:.5g}" for t in T]}

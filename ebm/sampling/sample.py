@@ -121,6 +121,11 @@ def sample(
             simulations.append(simulation)
             bar.begin(_label(simulation), k, len(parts))
             _carry_out(simulation, loop)
+        if request.keep_every:  # the samples of all temperatures form one array
+            longest = max(simulation.record.n_sweeps for simulation in simulations)
+            for simulation in simulations:
+                if missing := longest - simulation.record.n_sweeps:
+                    simulation.measure(loop, missing)
     run = Run(model, seed, tuple(simulations))
     if request.n_sweeps is None:
         _warn_if_doubtful(run)

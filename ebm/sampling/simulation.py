@@ -3,26 +3,36 @@
 import numpy as np
 
 from ebm.arguments import FloatArray
-from ebm.sampling.chains import Bits, Chains
+from ebm.sampling.chains import Batch, Bits, Chains
 from ebm.sampling.gibbs import gibbs_for
 from ebm.sampling.loop import Loop, Recorder
 from ebm.sampling.record import Record
 from ebm.sampling.request import Request
 from ebm.sampling.reversal import ReversedChains
 from ebm.sampling.tempering import TemperedChains
+from ebm.sampling.twins import TwinnedChains
 
 _RECORDING_COST = 10  # for each chain and sweep
+_SCOUTS = 64
+
+
+class _Lowest:
+    every, energy = 0, np.inf
+
+    def record(self, batch: Batch) -> None:
+        self.energy = float(batch.energy[-1].min())
 
 
 class Simulation:
     """Runs the request's temperatures `which` side by side: chain c at T[t] is c * n_T + t."""
 
     def __init__(self, request: Request, which: slice, rng: np.random.Generator) -> None:
-        self.request, self._rng = request, rng
+        self.request, self._which, self._rng = request, which, rng
         self.T = np.atleast_1d(request.T)[which]
         schedule = self.T if request.schedule is None else request.schedule
         coldest = float(min(self.T.min(), schedule.min()))
-        n_chains = request.n_chains * len(self.T)
+        self._rows = np.append(np.arange(request.n_chains), request.twinned)
+        n_chains = len(self._rows) * len(self.T)
         self.gibbs = gibbs_for(request.model, request.clamped, n_chains, coldest)
         # A start or a schedule asks about the dynamics, which other moves would change.
         self.may_add_moves = (
@@ -31,29 +41,45 @@ class Simulation:
         self.n_warm = 0
         self.transit = 1  # sweeps that a new state needs to reach T
         self.record = Record(request, self.gibbs, self.T, self.transit, keep_samples=True)
-        self._adopt(self.gibbs.start(self._first_bits(which), rng), "gibbs")
+        self._adopt(self.gibbs.start(self._first_bits(), rng), "gibbs")
 
-    def _first_bits(self, which: slice) -> Bits:
-        request, n_units = self.request, self.request.model.n_units
-        shape = request.n_chains, len(self.T), -(-n_units // 8)
-        random_bytes = self._rng.integers(0, 256, shape, np.uint8)
+    def _first_bits(self) -> Bits:
+        """New starts for all chains and their twins."""
+        request, rows, n_units = self.request, self._rows, self.request.model.n_units
+        random_bytes = self._rng.integers(
+            0, 256, (len(rows), len(self.T), -(-n_units // 8)), np.uint8
+        )
         bits = np.unpackbits(random_bytes, axis=2, count=n_units).view(np.int8)
         if request.start is not None:
-            start = request.start[which] if len(request.start) > 1 else request.start
-            bits[..., : start.shape[2]] = start.transpose(1, 0, 2)
-        bits[..., request.clamped] = request.clamped_bits[:, None]
+            start = request.start[self._which] if len(request.start) > 1 else request.start
+            bits[..., : start.shape[2]] = start.transpose(1, 0, 2)[rows % start.shape[1]]
+        bits[..., request.clamped] = request.clamped_bits[rows % len(request.clamped_bits), None]
         return bits.reshape(-1, n_units)
 
     def _adopt(self, chains: Chains, moves: str) -> None:
+        request, n_T = self.request, len(self.T)
         self.chains, self.moves = chains, moves
-        if self.may_add_moves and self.gibbs.is_symmetric and self.T.all():
-            self.chains = ReversedChains(chains, self.request.model.n_visible, self._rng)
+        if len(request.twinned):
+            self.chains = TwinnedChains(
+                chains, np.ravel(request.twinned[:, None] * n_T + range(n_T))
+            )
+        elif self.may_add_moves and self.gibbs.is_symmetric and self.T.any():
+            self.chains = ReversedChains(chains, request.model.n_visible, self._rng.spawn(1)[0])
             self.moves += " + global flips"
 
     def start_tempering(self, rungs: FloatArray) -> None:
-        tempered = TemperedChains(self.gibbs, self.chains.bits(), rungs, self._rng)
+        """Every rung starts afresh, so that a ladder holds valleys that cooling misses."""
+        bits = np.stack([self._first_bits() for _ in rungs])
+        tempered = TemperedChains(self.gibbs, bits, rungs, self._rng.spawn(1)[0])
         self._adopt(tempered, "gibbs + tempering")
         self.transit = tempered.transit
+
+    def quench(self, loop: Loop, n_sweeps: int) -> float:
+        """The lowest energy that new chains reach at T. The run's own chains are left alone."""
+        scouts = self.gibbs.start(self._first_bits()[:_SCOUTS], self._rng.spawn(1)[0])
+        T, lowest = np.full((1, scouts.n_chains), self.T[0]), _Lowest()
+        loop.run(scouts, self.request.model.n_units, range(n_sweeps), lambda _: T, [lowest])
+        return lowest.energy
 
     @property
     def cost(self) -> float:
@@ -81,7 +107,7 @@ class Simulation:
     def anneal(self, loop: Loop, n_sweeps: int, schedule: FloatArray) -> None:
         """Record the history of a schedule. Only the final states enter the estimates."""
         sweeps = self.record.grow(n_sweeps)
-        self.record.trusted = False
+        self.record.doubtful_until = np.inf
         self._run(loop, sweeps[:-1], schedule, n_sweeps, self.record.history)
         self._run(loop, sweeps[-1:], schedule, n_sweeps, self.record.recorders)
 

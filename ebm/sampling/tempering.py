@@ -23,14 +23,18 @@ def ladder(T: float, hot: float, n_units: int) -> FloatArray:
 
 
 class TemperedChains:
-    """Chains at the ladder's lowest temperature, whatever `advance` is given."""
+    """Chains at the ladder's lowest temperature, whatever `advance` is given.
+
+    `bits` holds the starts of all rungs, (n_rungs, n_chains, n_units).
+    """
 
     def __init__(
         self, gibbs: Gibbs, bits: Bits, rungs: FloatArray, rng: np.random.Generator
     ) -> None:
-        self.n_chains, self._rungs, self._rng = len(bits), rungs, rng
-        self._replicas = gibbs.start(np.tile(bits, (len(rungs), 1)), rng)
+        self.n_chains, self._rungs, self._rng = bits.shape[1], rungs, rng
+        self._replicas = gibbs.start(np.concatenate(bits), rng.spawn(1)[0])
         self._holders = np.arange(self._replicas.n_chains).reshape(len(rungs), -1)
+        self._energy = np.zeros(self._replicas.n_chains)
         self._period = math.ceil(_WORK_BETWEEN_SWAPS / self._replicas.cost)
         self._n_sweeps = 0
         self.transit = self._period * len(rungs)  # the fewest sweeps from one end to the other
@@ -40,13 +44,14 @@ class TemperedChains:
         parts = []
         temperatures = np.empty((1, self._replicas.n_chains))
         while len(keep):
-            now, keep = np.split(keep, [self._period - self._n_sweeps % self._period])
+            n_swaps, since_swap = divmod(self._n_sweeps, self._period)
+            if n_swaps and not since_swap:
+                self._swap(self._energy, parity=n_swaps % 2)
+            now, keep = np.split(keep, [self._period - since_swap])
             temperatures[0, self._holders] = self._rungs[:, None]
-            batch = self._replicas.advance(temperatures, now, workers)
-            parts.append([array.take(self._holders[0], axis=1) for array in batch])
-            self._n_sweeps += len(now)
-            if self._n_sweeps % self._period == 0:
-                self._swap(batch.energy[-1], parity=self._n_sweeps // self._period % 2)
+            energy, n_up, bits, _ = self._replicas.advance(temperatures, now, workers)
+            parts.append([array.take(self._holders[0], axis=1) for array in (energy, n_up, bits)])
+            self._n_sweeps, self._energy = self._n_sweeps + len(now), energy[-1].copy()
         return Batch(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _swap(self, energy: FloatArray, parity: int) -> None:

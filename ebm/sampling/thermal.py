@@ -22,6 +22,7 @@ _FORMULAS: dict[str, Function] = {
     "binder": lambda m, size, m2, m4: 1 - m4 / (3 * m2**2),
 }
 NAMES = tuple(_FORMULAS)
+MEANS = "energy", "magnetization", "abs_magnetization"
 _TRACED_CHAINS = 8
 _AT_ONCE = 2**14  # measurements whose powers stay in the cache together
 
@@ -39,10 +40,8 @@ class Moments:
     def record(self, batch: Batch) -> None:
         if self.energy.count == 0:
             self.reference = batch.energy[0, : self.energy.n_items].copy()
-        reference, scales = (
-            np.tile(self.reference, self.energy.n_chains),
-            (self.scale, float(self.n_visible)),
-        )
+        reference = np.tile(self.reference, self.energy.n_chains)
+        scales = self.scale, float(self.n_visible)
         step = max(_AT_ONCE // len(reference), 1)
         e, m = (aligned_zeros((step, n_series, len(reference)), float) for n_series in (2, 4))
         for start in range(0, len(batch.energy), step):
@@ -58,13 +57,12 @@ class Moments:
         resolution = (resolution / self.scale) ** (1 if name == "energy" else 2)
         return analyze(self.energy, _FORMULAS[name], resolution=resolution, **options)
 
-    def varies(self, resolution: float, signed: bool) -> Any:
-        """For each temperature, whether the energy or the magnetisation has ever changed."""
-        k = 0 if signed else 1
-        squares = np.stack([self.energy.products[0, 0], self.magnetization.products[k, k]])
-        energy, magnetization = squares.reshape(2, -1, self.energy.n_items).sum(axis=1)
-        noise = self.energy.count * self.energy.n_chains * (2 * resolution / self.scale) ** 2
-        return (energy > noise) | (magnetization > 0)
+    def varies(self, resolution: float) -> Any:
+        """For each temperature, whether the energy has ever changed."""
+        squares = self.energy.products[0, 0].reshape(-1, self.energy.n_items).sum(axis=0)
+        return (
+            squares > self.energy.count * self.energy.n_chains * (2 * resolution / self.scale) ** 2
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,8 @@ def analyze(
         The verdict, for each item, on a quantity that never varies. The numbers cannot tell a
         constant from frozen chains.
     alike
-        False if each chain samples a law of its own, so that their means need not agree.
+        False if each chain samples a law of its own, so that their means need not agree. Then
+        tau and R-hat mean nothing, and the verdict covers drift and slow modes only.
     """
     with np.errstate(all="ignore"):
         blocks = [
@@ -71,7 +72,7 @@ def _analyze_block(
 
     draws = variance / squared_error
     r_hat = _split_r_hat(deviations, variance, bins)
-    converged = settled & (r_hat <= MAX_R_HAT) & (draws >= MIN_DRAWS)
+    converged = settled & (r_hat <= MAX_R_HAT) & (draws >= MIN_DRAWS) if alike else settled
     constant = ~(variance > resolution**2) & (n_values > 1)
     if not alike and n_bins > 1:  # then it is enough to be constant within each chain
         constant |= np.square(deviations).mean(axis=(1, 2)) < 1e-18 * variance + resolution**2

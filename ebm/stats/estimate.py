@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from ebm.arguments import FloatArray, finite
 
 _FIELDS = ("value", "error", "tau", "r_hat", "converged")
 
@@ -44,7 +47,9 @@ class Estimate:
 
     def scaled(self, factor: Any, shift: Any = 0.0) -> "Estimate":
         """The estimate of factor * x + shift."""
-        return replace(self, value=factor * self.value + shift, error=abs(factor) * self.error)
+        value = factor * self.value + shift
+        scaled = replace(self, value=value, error=abs(factor) * self.error)
+        return scaled.map(lambda array: np.broadcast_to(array, np.shape(value)))
 
     @staticmethod
     def concatenate(parts: Sequence["Estimate"]) -> "Estimate":
@@ -57,6 +62,29 @@ class Estimate:
         if np.ndim(self.value) == 0:
             raise TypeError("This Estimate is one number. Use its .value and .error.")
         return self.map(lambda array: array[index])
+
+    # Arithmetic takes plain numbers only: two estimates from one run are correlated.
+    __array_ufunc__ = None
+
+    def __mul__(self, factor: ArrayLike) -> "Estimate":
+        return self.scaled(_plain(factor))
+
+    def __truediv__(self, divisor: ArrayLike) -> "Estimate":
+        return self.scaled(1 / _plain(divisor))
+
+    def __add__(self, shift: ArrayLike) -> "Estimate":
+        return self.scaled(1.0, _plain(shift))
+
+    def __sub__(self, shift: ArrayLike) -> "Estimate":
+        return self.scaled(1.0, -_plain(shift))
+
+    def __neg__(self) -> "Estimate":
+        return self.scaled(-1.0)
+
+    def __rsub__(self, shift: ArrayLike) -> "Estimate":
+        return -self + shift
+
+    __rmul__, __radd__ = __mul__, __add__
 
     def __float__(self) -> float:
         return float(self.value)
@@ -87,3 +115,12 @@ class Estimate:
             return f"{self}" + (f" ({n_doubtful} NOT CONVERGED)" if n_doubtful else "")
         verdict = ", NOT CONVERGED" if n_doubtful else ""
         return f"{self} (tau {self.tau:.3g}, R-hat {self.r_hat:.3f}{verdict})"
+
+
+def _plain(operand: object) -> FloatArray:
+    if isinstance(operand, Estimate):
+        raise TypeError(
+            "Estimates may be correlated, so their errors do not combine. Use their .value, or "
+            "measure the combination with observables= or ebm.stats.jackknife."
+        )
+    return finite("The operand", np.asarray(operand))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import ebm
 from ebm.sampling import automatic
@@ -185,3 +186,79 @@ def test_tiny_and_empty_models(model):
     for name in OBSERVABLES:
         assert_within_error(getattr(run, name), exact[name])
     assert run.converged
+
+
+def test_cooling_into_the_wrong_valley_is_caught():
+    # The small block orders first, upwards, and drags the large one against its field.
+    J = np.zeros((150, 150))
+    J[:50], J[:, :50], J[:50, :50] = 0.02, 0.02, 0.1
+    model = ebm.Ising.from_couplings(J * (1 - np.eye(150)), h=[0.5] * 50 + [-0.4] * 100)
+    a, b = np.meshgrid(np.arange(-50, 51, 2), np.arange(-100, 101, 2))
+    energy = -0.05 * (a**2 - 50) - 0.02 * a * b - 0.5 * a + 0.4 * b
+    p = stats.binom.pmf((a + 50) / 2, 50, 0.5) * stats.binom.pmf((b + 100) / 2, 100, 0.5)
+    p *= np.exp(-(energy - energy.min()) / 0.5)
+    run = ebm.sample(model, 0.5, seed=0)
+    assert_within_error(run.energy, (p * energy).sum() / p.sum())
+    assert run.converged
+    with pytest.warns(ebm.ConvergenceWarning):
+        ebm.sample(model, 0.5, method="gibbs", seed=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "T"),
+    [(ebm.Ising(ebm.lattice.square(4), h=0.3), 0.5), (frustrated(12, density=0.5), 0.15)],
+)
+def test_chains_with_clamps_of_their_own_are_checked_too(model, T):
+    clamp = [0], [[1], [-1]] * 32
+    exact = np.mean([averages(model, T, ([0], [v]))["energy_per_site"] for v in (1, -1)])
+    run = ebm.sample(model, T, clamp=clamp, seed=0)
+    assert_within_error(run.energy_per_site, exact)
+    assert run.converged
+    assert not ebm.sample(model, T, clamp=clamp, n_sweeps=500, warmup=100, seed=0).converged
+    with pytest.raises(ValueError, match="one row of clamped values"):
+        _ = run.specific_heat
+    assert "binder" not in repr(run)
+
+
+def test_tempering_with_global_flips_extends_bit_for_bit():
+    glass = ebm.edwards_anderson(ebm.lattice.square((4, 5)), seed=0)
+    run = ebm.sample(glass, T=0.15, n_sweeps=100, keep_every=1, seed=0)
+    assert run.method == "gibbs + tempering + global flips"
+    whole = ebm.extend(run, 30)
+    for _ in range(30):
+        run = ebm.extend(run, 1)
+        assert (run.states == run.samples[:, -1]).all()
+    assert (run.samples == whole.samples).all()
+
+
+def test_extending_outgrows_a_warm_up_that_was_too_short(monkeypatch):
+    monkeypatch.setattr(automatic, "WORK", 1e8)
+    run = ebm.sample(ebm.Ising(ebm.lattice.square(16)), TC, n_sweeps=10, seed=0)
+    assert not run.converged
+    assert ebm.extend(run, 20_000).converged
+
+
+def test_a_penalty_that_stands_for_a_constraint():
+    class HardCore:
+        n_units, units = 8, "binary"
+
+        def energy(self, x):
+            return -x.sum(axis=1) + 1e100 * (x * np.roll(x, 1, axis=1)).sum(axis=1)
+
+    assert ebm.exact.solve(HardCore(), 0).energy == -4
+    run, exact = ebm.sample(HardCore(), 1.0, seed=0), ebm.exact.solve(HardCore(), 1.0)
+    assert_within_error(run.specific_heat, exact.specific_heat)
+    assert run.specific_heat.error < 0.01
+
+
+@pytest.mark.parametrize("T", [0.5, 0.55, 0.6])
+def test_a_binder_ratio_of_zero_over_zero_spoils_no_verdict(T):
+    run = ebm.sample(ebm.Ising(ebm.lattice.square(4), J=-1), T, seed=0)
+    assert run.converged
+    assert np.isfinite(run.binder.error) or not run.binder.converged
+
+
+def test_entries_that_never_varied_have_an_error_too():
+    model = ebm.Ising(ebm.lattice.square(4))
+    run = ebm.sample(model, 0.5, correlations=True, seed=0)
+    assert_within_error(run.correlations, averages(model, 0.5)["correlations"])

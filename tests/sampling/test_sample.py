@@ -33,7 +33,8 @@ def test_a_list_of_temperatures_adds_a_leading_axis(lengths):
     T, observables = [4.0, 2.0, np.inf], {"pair": lambda s: s[:, :2]}
     run = ebm.sample(GLASS, T, keep_every=10, observables=observables, seed=0, **lengths)
     assert run.states.shape == (3, 64, 8)
-    assert run.samples.shape[:2] == (3, 64)
+    assert run.samples.shape[:3] == (3, 64, run.n_sweeps.max() // 10)
+    assert not run.samples.flags.writeable
     assert_within_error(run.observables["pair"], [averages(GLASS, t)["means"][:2] for t in T])
     assert (np.diff(GLASS.energy(run.samples).mean(axis=(1, 2))[[1, 0, 2]]) > 0).all()
     assert (run.specific_heat.value[2], run.susceptibility.value[2]) == (0, 0)
@@ -128,6 +129,7 @@ def test_clamps_for_each_chain_give_the_conditional_means():
         run.samples[..., 3:].mean(axis=1), rbm.hidden_mean(visible), atol=0.04
     )
     assert_within_error(run.means[3:], rbm.hidden_mean(visible).mean(axis=0))
+    assert 0.4 < run.energy.tau < 0.7
     assert run.converged
 
 

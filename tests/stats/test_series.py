@@ -105,3 +105,12 @@ def test_estimates_print_to_the_precision_of_their_error():
 def test_bad_series(series):
     with pytest.raises(ValueError, match="series"):
         ebm.stats.mean(series)
+
+
+def test_arithmetic_takes_plain_numbers_only():
+    estimate = ebm.Estimate(2.0, 0.5, 1.0, 1.0, True)
+    result = 1 - (np.float64(-3) * estimate + 2) / 2
+    assert (result.value, result.error) == (3, 0.75)
+    assert (estimate * np.array([1, 2])).converged.tolist() == [True, True]
+    with pytest.raises(TypeError, match="correlated"):
+        estimate + estimate
