@@ -54,9 +54,8 @@ class Chain(Solver):
 
     def _multiply(self, T: float, counts: Any) -> tuple[Levels, Any]:
         """The trace of the product and, given each entry's histogram, that of the whole."""
-        matrices = Levels(
-            self._energies, *np.zeros((3, *self._energies.shape)), abs(self._energies)
-        )
+        zeros = np.zeros_like(self._energies)
+        matrices = Levels(self._energies, zeros, zeros, zeros, abs(self._energies))
         while (n := len(matrices.floor)) > 1:
             left, right, odd = slice(0, n - 1, 2), slice(1, n, 2), slice(n - n % 2, n)
             paths = Levels(*(a[left, :, :, None] + a[right, None] for a in matrices))

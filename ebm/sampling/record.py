@@ -92,6 +92,7 @@ class Record:
         model = self._request.model
         n_values = self._request.n_chains * max(self.moments.energy.count / self._transit, 1)
         share = (self._T > 0) * (not self._is_trivial) / n_values
+        size: Any
         if key in self.averages:  # its own size is the only hint of such a quantity's steps
             size = np.where(estimate.error == 0, np.where(estimate.value, 2 * estimate.value, 1), 0)
             return (np.abs(size.T) * share * self.averages[key].every).T
@@ -100,6 +101,8 @@ class Record:
             size = np.minimum(
                 self._T / self.moments.scale * np.log(2 * n_values * model.n_units), 2
             )
+        elif key == "binder":  # it responds to relative changes of m
+            size /= np.maximum(self.estimate("abs_magnetization").value, size)
         return share * size ** (2 if key.endswith(("variance", "binder")) else 1)
 
     def thermal(self) -> list[Estimate]:

@@ -134,7 +134,7 @@ class Correlations(Averages):
             # Sums of whole numbers are exact, so BLAS threads cannot change a bit.
             x = self._layer.from_bits(bits[:, group::n_groups, item], np.float32)
             x = x.reshape(-1, n_units)
-            products = x.T @ x
+            products = x.T @ x.copy()  # for x.T @ x, NumPy mirrors a triangle, slowly
             np.fill_diagonal(products, x.sum(axis=0))
             sums[group, item] += products[upper]
 

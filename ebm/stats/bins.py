@@ -53,7 +53,13 @@ class Bins:
         """Merge the bins if all are full, and return how many more steps fit."""
         n_bins = len(self.sums)
         if self.count == n_bins * self.size:
-            self.sums[: n_bins // 2] = self.sums[::2] + self.sums[1::2]
+            self.sums[0] += self.sums[1]
+            first = 1
+            while first < n_bins // 2:  # in ranges that do not overlap, so that nothing is copied
+                last = min(2 * first, n_bins // 2)
+                pairs = self.sums[2 * first : 2 * last]
+                np.add(pairs[::2], pairs[1::2], out=self.sums[first:last])
+                first = last
             self.sums[n_bins // 2 :] = 0
             self.size *= 2
         return n_bins * self.size - self.count
