@@ -20,6 +20,7 @@ class Sparse(NamedTuple):
     biases: NDArray[Any]
     visible: NDArray[np.int8]  # flags the sites that count towards the magnetisation
     n_clamped: int
+    first_visible: int  # of the free sites, among which the hidden ones come first
 
 
 class Dense(NamedTuple):

@@ -28,6 +28,12 @@ def _add_bonds(graph: Sparse, units: NDArray[np.int8], field: Lanes, part: int) 
 
 
 @inline
+def _earlier_field(graph: Sparse, units: NDArray[np.int8], site: int) -> Lanes:
+    """Earlier neighbours are final, so their part of the field gives the energy for free."""
+    return _add_bonds(graph, units, splat(graph.biases[np.uint64(site)]), 2 * site)
+
+
+@inline
 def sweep(
     graph: Sparse, state: State, scratch: Scratch, T: NDArray[Any], first: int, last: int
 ) -> None:
@@ -35,22 +41,24 @@ def sweep(
     units, n_sites = state.units[first // LANES], len(graph.biases)
     stream, temperature = open_stream(state.streams, first // LANES), load(T, first)
     energy, n_up = splat(0.0), splat(0.0)
-    for start in range(0, n_sites, RUN):
-        gain, count = zeros(graph.biases), zeros(graph.visible)
-        for site in range(start, min(start + RUN, n_sites)):
-            # Earlier neighbours are final, so their part of the field gives the energy for free.
-            earlier = _add_bonds(graph, units, splat(graph.biases[np.uint64(site)]), 2 * site)
-            if site < graph.n_clamped:
-                flags = load(units, site * LANES)
-            else:
+    for site in range(graph.n_clamped):
+        flags = load(units, site * LANES)
+        energy -= if_flagged(flags, _earlier_field(graph, units, site))
+        n_up -= flags & graph.visible[site]
+    for visible in range(2):
+        end = n_sites if visible else graph.first_visible
+        for start in range(graph.first_visible if visible else graph.n_clamped, end, RUN):
+            gain, count = zeros(graph.biases), zeros(units)
+            for site in range(start, min(start + RUN, end)):
+                earlier = _earlier_field(graph, units, site)
                 field = _add_bonds(graph, units, earlier, 2 * site + 1)
                 up, stream = heat_bath(field, temperature, stream)
                 flags = to_flags(up)
                 store(units, site * LANES, flags)
-            gain += if_flagged(flags, earlier)
-            count += flags & graph.visible[np.uint64(site)]
-        energy -= gain
-        n_up -= count
+                gain += if_flagged(flags, earlier)
+                count += flags
+            energy -= gain
+            n_up -= count * visible
     close_stream(state.streams, first // LANES, stream)
     store(state.energy, first, energy)
     store(state.n_up, first, n_up)

@@ -4,6 +4,7 @@ The generator is xoshiro128+ (Blackman and Vigna, ACM Trans. Math. Softw. 47, 36
 meant for floats: its weak low bits decide nothing unless the 28 above them tie.
 """
 
+import math
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,10 @@ from ebm.kernels.jit import inline
 from ebm.kernels.vectors import LANES, Lanes, convert, load, reinterpret, store
 
 Stream: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
+
+NOISE_UNIT = math.log(2) / 2**23  # in this unit, a float's exponent bits are their own logarithm
+# ln r = 2 artanh z, within 7e-8 for |z| < 1/5.
+_ARTANH = tuple(c / NOISE_UNIT for c in (2.0000021378, 0.6662431808, 0.4208554815))
 
 
 def new_streams(rng: np.random.Generator, count: int) -> NDArray[np.uint32]:
@@ -48,7 +53,7 @@ def next_bits(stream: Stream) -> tuple[Lanes, Stream]:
 
 @inline
 def logistic(bits: Lanes) -> Lanes:
-    """ln(u / (1 - u)) for the uniform u that 32 random bits stand for.
+    """ln(u / (1 - u)) / NOISE_UNIT, for the uniform u that 32 random bits stand for.
 
     The top bit picks the sign and the rest the distance of u from the nearer end, so both tails
     are resolved down to a probability of 2^-32.
@@ -60,8 +65,7 @@ def logistic(bits: Lanes) -> Lanes:
     rest = reinterpret(far - k, np.float32)
     z = (rest - near) / (rest + near)
     w = z * z
-    log_r = z * (2.0 + w * (0.66666782 + w * (0.39977460 + w * 0.29871743)))  # 2 artanh z
-    size = log_r + convert(k, np.float32) * (0.6931471805599453 / 2**23)
+    size = convert(k, np.float32) + z * (_ARTANH[0] + w * (_ARTANH[1] + w * _ARTANH[2]))
     return reinterpret(reinterpret(size, np.uint32) ^ bits & 0x80000000, np.float32)
 
 
@@ -69,4 +73,4 @@ def logistic(bits: Lanes) -> Lanes:
 def heat_bath(field: Lanes, T: Lanes, stream: Stream) -> tuple[Lanes, Stream]:
     """A mask that is set with probability 1 / (1 + exp(-field / T)) in each lane."""
     bits, stream = next_bits(stream)
-    return field > logistic(bits) * T, stream
+    return field > logistic(bits) * (T * NOISE_UNIT), stream

@@ -56,6 +56,7 @@ def _sparse(structure: Structure, grid: Grid, free: NDArray[np.bool_]) -> tuple[
         biases[order].astype(grid.dtype),
         visible,
         int((~free).sum()),
+        len(order) - int(free[: structure.n_visible].sum()),
     )
     reorder_rows(
         J.indptr.astype(np.int64), J.indices.astype(np.int32), J.data, order, places, graph

@@ -77,12 +77,12 @@ class Structure:
         """The work of one sweep of all chains, in about nanoseconds of one core."""
         n, n_lanes = self.n_units, -(-n_chains // LANES) * LANES
         if kernel == "sparse":
-            return n_lanes * (2 + 0.27 * n + 0.022 * self.n_entries)
+            return n_lanes * (2 + 0.22 * n + 0.027 * self.n_entries)
         if kernel == "dense":
-            return n_lanes * (2 + 1.1 * n) + n_chains * n * (0.3 + 0.005 * n)
+            return n_lanes * (2 + 0.7 * n) + n_chains * n * (0.15 + 0.0042 * n)
         assert self.sides is not None
         first, second = (-(-len(side) // TILE) * TILE for side in self.sides)
-        return n_chains * (30 + 0.5 * (first + second) + 0.015 * first * second)
+        return n_chains * (30 + 0.5 * (first + second) + 0.01 * first * second)
 
     def fastest_kernel(self, n_chains: int) -> str:
         kernels = ["sparse"]

@@ -39,5 +39,5 @@ def test_a_new_process_hits_the_cache_until_a_helper_changes(tmp_path, monkeypat
     assert probe() == ["1", "0", "1"]
     assert probe() == ["1", "1", "0"]
     helper = tmp_path / "ebm/kernels/streams.py"
-    helper.write_text(helper.read_text().replace("field > logistic(bits) * T", "0.0 * T > field"))
+    helper.write_text(helper.read_text().replace("field > logistic(bits) *", "0.0 > field *"))
     assert probe() == ["-1", "0", "1"]

@@ -2,7 +2,14 @@ import numba
 import numpy as np
 from scipy import special, stats
 
-from ebm.kernels.streams import close_stream, logistic, new_streams, next_bits, open_stream
+from ebm.kernels.streams import (
+    NOISE_UNIT,
+    close_stream,
+    logistic,
+    new_streams,
+    next_bits,
+    open_stream,
+)
 from ebm.kernels.vectors import LANES, load, store
 
 
@@ -20,7 +27,7 @@ def draw(streams, n_draws):
 def noise(bits):
     out = np.empty(len(bits), np.float32)
     for at in range(0, len(bits), LANES):
-        store(out, at, logistic(load(bits, at)))
+        store(out, at, logistic(load(bits, at)) * NOISE_UNIT)
     return out
 
 
