@@ -93,7 +93,8 @@ class Solution:
 
     @cached_property
     def _histograms(self) -> FloatArray:
-        return np.atleast_2d(self._each(self._solver.histogram))
+        histograms: FloatArray = np.atleast_2d(self._each(self._solver.histogram))
+        return histograms
 
     def _average(self, function: Callable[[FloatArray], Any]) -> Any:
         m = np.linspace(-1, 1, self._solver.model.n_visible + 1)
