@@ -11,8 +11,8 @@ from ebm.arguments import FloatArray, choice, first_where, numbers
 _LOW_VALUE = {"spin": -1, "binary": 0}
 _DESCRIPTION = {"spin": "spins (-1 or +1)", "binary": "binary (0 or 1)"}
 _CONVERSION = {
-    "spin": ' Pass 2 * {} - 1, or build the model with units="binary".',
-    "binary": ' Pass ({} + 1) // 2, or build the model with units="spin".',
+    "spin": ' Pass 2 * {} - 1, or use a model with units="binary".',
+    "binary": ' Pass ({} + 1) // 2, or use a model with units="spin".',
 }
 
 
