@@ -92,9 +92,12 @@ def _missed_a_deeper_valley(simulation: Simulation, loop: Loop) -> bool:
         return False
     record, moments = simulation.record, simulation.record.moments
     energy, variance = (record.estimate(name).value[0] for name in ("energy", "energy_variance"))
-    lowest = simulation.quench(loop, _SCOUT_SWEEPS) + 2 * simulation.gibbs.resolution
-    margin = _VALLEY_SIGMAS * math.sqrt(max(variance, 0))
-    return bool((lowest - moments.reference[0]) / moments.scale < energy - margin)
+    quenched = simulation.scout(loop, _SCOUT_SWEEPS)
+    cooled = moments.reference[0] + energy * moments.scale
+    if len(simulation.request.twinned):  # each clamp has an energy of its own
+        cooled = simulation.lowest_energies(loop, _SCOUT_SWEEPS)[: len(quenched)]
+    margin = _VALLEY_SIGMAS * math.sqrt(max(variance, 0)) * moments.scale
+    return bool((quenched < cooled - margin - 2 * simulation.gibbs.resolution).any())
 
 
 def _cools(simulation: Simulation) -> bool:
@@ -134,7 +137,8 @@ def _measure_until_precise(simulation: Simulation, loop: Loop, length: int, budg
     length = min(length, max(limit, _first_length(simulation)))
     while length > 0:
         simulation.measure(loop, length)
-        if record.converged() and _is_precise(record, request.n_chains):
+        is_hopeless = record.doubtful_until == np.inf
+        if is_hopeless or (record.converged() and _is_precise(record, request.n_chains)):
             return
         length = min(record.n_sweeps, limit - record.n_sweeps)
 

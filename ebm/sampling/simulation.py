@@ -16,11 +16,17 @@ _RECORDING_COST = 10  # for each chain and sweep
 _SCOUTS = 64
 
 
-class _Lowest:
-    every, energy = 0, np.inf
+class _Energies:
+    """Each chain's latest and lowest energy."""
+
+    every = 0
+
+    def __init__(self, n_chains: int) -> None:
+        self.latest = self.lowest = np.full(n_chains, np.inf)
 
     def record(self, batch: Batch) -> None:
-        self.energy = float(batch.energy[-1].min())
+        self.latest = batch.energy[-1]
+        self.lowest = np.minimum(self.lowest, batch.energy.min(axis=0))
 
 
 class Simulation:
@@ -74,12 +80,20 @@ class Simulation:
         self._adopt(tempered, "gibbs + tempering")
         self.transit = tempered.transit
 
-    def quench(self, loop: Loop, n_sweeps: int) -> float:
-        """The lowest energy that new chains reach at T. The run's own chains are left alone."""
-        scouts = self.gibbs.start(self._first_bits()[:_SCOUTS], self._rng.spawn(1)[0])
-        T, lowest = np.full((1, scouts.n_chains), self.T[0]), _Lowest()
-        loop.run(scouts, self.request.model.n_units, range(n_sweeps), lambda _: T, [lowest])
-        return lowest.energy
+    def scout(self, loop: Loop, n_sweeps: int) -> FloatArray:
+        """The energies that new chains reach at T, each clamped like the run's chain of its row."""
+        bits = self._first_bits()[: min(self.request.n_chains, _SCOUTS)]
+        scouts, energies = self.gibbs.start(bits, self._rng.spawn(1)[0]), _Energies(len(bits))
+        T = np.full((1, len(bits)), self.T[0])
+        loop.run(scouts, self.request.model.n_units, range(n_sweeps), lambda _: T, [energies])
+        return energies.latest
+
+    def lowest_energies(self, loop: Loop, n_sweeps: int) -> FloatArray:
+        """The lowest energy of each chain during some more sweeps of warm-up."""
+        energies = _Energies(self.chains.n_chains)
+        self._run(loop, range(n_sweeps), None, n_sweeps, [energies])
+        self.n_warm += n_sweeps
+        return energies.lowest
 
     @property
     def cost(self) -> float:

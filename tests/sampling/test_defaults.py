@@ -202,6 +202,16 @@ def test_cooling_into_the_wrong_valley_is_caught():
     assert run.converged
     with pytest.warns(ebm.ConvergenceWarning):
         ebm.sample(model, 0.5, method="gibbs", seed=0)
+    with pytest.warns(ebm.ConvergenceWarning):
+        ebm.sample(model, 0.5, method="gibbs", clamp=([149], [[1], [-1]] * 32), seed=0)
+
+
+@pytest.mark.parametrize("method", ["auto", "gibbs"])
+def test_one_unusual_clamp_is_not_taken_for_a_deeper_valley(method):
+    rbm, rows = ebm.RBM.from_weights(np.full((20, 4), 0.5), a=5.0), np.zeros((64, 20))
+    rows[3] = 1
+    run = ebm.sample(rbm, 1.0, clamp=(range(20), rows), method=method, seed=0)
+    assert (run.method, run.converged) == ("gibbs", True)
 
 
 @pytest.mark.parametrize(
