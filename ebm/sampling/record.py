@@ -78,7 +78,9 @@ class Record:
         else:
             estimate = self.moments.estimate(key, resolution, **options)
         if twins:
-            check = twins.estimate(resolution, known).map(
+            if "twins" not in self._estimates:
+                self._estimates["twins"] = twins.estimate(resolution, known)
+            check = self._estimates["twins"].map(
                 lambda each: np.broadcast_to(each, estimate.value.T.shape).T
             )
             verdict = estimate.converged & check.converged

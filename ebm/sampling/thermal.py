@@ -42,7 +42,7 @@ class Moments:
             self.reference = batch.energy[0, : self.energy.n_items].copy()
         reference = np.tile(self.reference, self.energy.n_chains)
         scales = self.scale, float(self.n_visible)
-        step = max(_AT_ONCE // len(reference), 1)
+        step = min(max(_AT_ONCE // len(reference), 1), len(batch.energy))
         e, m = (aligned_zeros((step, n_series, len(reference)), float) for n_series in (2, 4))
         for start in range(0, len(batch.energy), step):
             energy, n_up = batch.energy[start : start + step], batch.n_up[start : start + step]

@@ -49,7 +49,7 @@ class Estimate:
         """The estimate of factor * x + shift."""
         value = factor * self.value + shift
         scaled = replace(self, value=value, error=abs(factor) * self.error)
-        return scaled.map(lambda array: np.broadcast_to(array, np.shape(value)))
+        return scaled.map(lambda array: np.broadcast_to(array, np.shape(value)).copy())
 
     @staticmethod
     def concatenate(parts: Sequence["Estimate"]) -> "Estimate":

@@ -35,6 +35,7 @@ def test_a_list_of_temperatures_adds_a_leading_axis(lengths):
     assert run.states.shape == (3, 64, 8)
     assert run.samples.shape[:3] == (3, 64, run.n_sweeps.max() // 10)
     assert not run.samples.flags.writeable
+    assert run.energy.value.flags.writeable
     assert_within_error(run.observables["pair"], [averages(GLASS, t)["means"][:2] for t in T])
     assert (np.diff(GLASS.energy(run.samples).mean(axis=(1, 2))[[1, 0, 2]]) > 0).all()
     assert (run.specific_heat.value[2], run.susceptibility.value[2]) == (0, 0)
