@@ -1,6 +1,6 @@
 """Energy-based models for physicists: one energy interface, fast sampling, honest error bars."""
 
-from ebm import exact, lattice, plot, stats
+from ebm import exact, lattice, plot, stats, thermo
 from ebm.models.boltzmann import BoltzmannMachine
 from ebm.models.hopfield import Hopfield
 from ebm.models.interface import Model
@@ -31,4 +31,5 @@ __all__ = [
     "sample",
     "sherrington_kirkpatrick",
     "stats",
+    "thermo",
 ]

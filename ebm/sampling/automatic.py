@@ -97,18 +97,18 @@ def _missed_a_deeper_valley(simulation: Simulation, loop: Loop) -> bool:
     if len(simulation.request.twinned):  # each clamp has an energy of its own
         cooled = simulation.lowest_energies(loop, _SCOUT_SWEEPS)[: len(quenched)]
     margin = _VALLEY_SIGMAS * math.sqrt(max(variance, 0)) * moments.scale
-    return bool((quenched < cooled - margin - 2 * simulation.gibbs.resolution).any())
+    return bool((quenched < cooled - margin - 2 * simulation.dynamics.resolution).any())
 
 
 def _cools(simulation: Simulation) -> bool:
     is_free = simulation.request.start is None and "tempering" not in simulation.moves
-    return bool(is_free and simulation.gibbs.hot > simulation.T[0])
+    return bool(is_free and simulation.dynamics.hot > simulation.T[0])
 
 
 def _approach(simulation: Simulation, loop: Loop, n_sweeps: int) -> None:
     """Cool down to T, which leaves fewer domain walls than a quench, and then stay there."""
     if _cools(simulation):
-        T, hot = float(simulation.T[0]), simulation.gibbs.hot
+        T, hot = float(simulation.T[0]), simulation.dynamics.hot
         cooling = T * min(hot / T, 1e300) ** np.linspace(1, 0, min(n_sweeps // 2, 1024))
         simulation.warm(loop, n_sweeps // 2, cooling)
         n_sweeps -= n_sweeps // 2
@@ -117,11 +117,11 @@ def _approach(simulation: Simulation, loop: Loop, n_sweeps: int) -> None:
 
 def _try_tempering(simulation: Simulation, budget: float) -> bool:
     """Switch to replica exchange, if the request and the budget allow it."""
-    request, gibbs, T = simulation.request, simulation.gibbs, float(simulation.T[0])
-    if not (simulation.may_add_moves and _cools(simulation) and gibbs.hot / T < 1e12):
+    request, dynamics, T = simulation.request, simulation.dynamics, float(simulation.T[0])
+    if not (simulation.may_add_moves and _cools(simulation) and dynamics.hot / T < 1e12):
         return False
-    rungs = ladder(T, gibbs.hot, request.model.n_units)
-    if 256 * len(rungs) * gibbs.cost(len(rungs) * request.n_chains) > budget:
+    rungs = ladder(T, dynamics.hot, request.model.n_units)
+    if 256 * len(rungs) * dynamics.cost(len(rungs) * request.n_chains) > budget:
         return False
     simulation.start_tempering(rungs)
     return True
@@ -155,6 +155,6 @@ def _quench(simulation: Simulation, loop: Loop, budget: float) -> None:
     while simulation.n_warm + length <= min(budget / simulation.cost, MAX_SWEEPS):
         simulation.warm(loop, length)
         after = model.energy(layer.from_bits(simulation.bits()[0], np.int8))
-        if (after >= before - simulation.gibbs.resolution).all():
+        if (after >= before - simulation.dynamics.resolution).all():
             return
         length, before = simulation.n_warm, after

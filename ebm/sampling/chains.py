@@ -33,3 +33,10 @@ class Chains(Protocol):
 
     def bits(self) -> Bits:
         """The current states, (n_chains, n_units)."""
+
+
+class Replicas(Chains, Protocol):
+    """Chains that make one kind of sweep, and whose states other moves can change."""
+
+    def write(self, bits: Bits) -> None:
+        """Replace the states. The random streams go on."""

@@ -27,9 +27,6 @@ class CompiledChains:
         self._width = 1 if isinstance(graph, Bipartite) else LANES
         n_blocks = -(-self.n_chains // self._width)
         units = aligned_zeros((n_blocks, n_sites, self._width), np.int8)
-        step = max(_UNITS_AT_ONCE // n_sites, 1)
-        for first in range(0, self.n_chains, step):
-            write_units(bits[first : first + step], layout.places, first, units)
         # The extra columns keep the chains' rows from all falling into one set of the cache.
         n_fields = 0 if isinstance(graph, Sparse) else -(-n_sites // TILE) * TILE + LANES
         self.state = State(
@@ -39,9 +36,7 @@ class CompiledChains:
             aligned_zeros((n_blocks * self._width,), np.float64),
             aligned_zeros((n_blocks * self._width,), np.float64),
         )
-        if not isinstance(graph, Sparse):
-            for first in range(0, self.n_chains, _BIPARTITE_GROUP):
-                self._start_running_sums(graph, slice(first, first + _BIPARTITE_GROUP))
+        self.write(bits)
         # Compile now, on this thread, where Ctrl-C reaches the compiler.
         self.advance(np.ones((1, self.n_chains)), np.zeros(0, bool), Workers(1))
 
@@ -101,3 +96,12 @@ class CompiledChains:
         bits = np.empty((self.n_chains, len(self.layout.places)), np.int8)
         read_units(self.state.units, self.layout.places, 0, bits)
         return bits
+
+    def write(self, bits: Bits) -> None:
+        graph, places = self.layout.graph, self.layout.places
+        step = max(_UNITS_AT_ONCE // len(places), 1)
+        for first in range(0, self.n_chains, step):
+            write_units(bits[first : first + step], places, first, self.state.units)
+        if not isinstance(graph, Sparse):
+            for first in range(0, self.n_chains, _BIPARTITE_GROUP):
+                self._start_running_sums(graph, slice(first, first + _BIPARTITE_GROUP))

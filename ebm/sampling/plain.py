@@ -22,8 +22,11 @@ class PlainChains:
     ) -> None:
         self.model, self.n_chains, self.cost, self._rng = model, len(bits), cost, rng
         self._free = np.setdiff1d(np.arange(model.n_units), clamped)
-        self._states = model.layers[0].from_bits(bits, np.float64)
-        self._energy = model.energy(self._states)
+        self.write(bits)
+
+    def write(self, bits: Bits) -> None:
+        self._states = self.model.layers[0].from_bits(bits, np.float64)
+        self._energy = self.model.energy(self._states)
 
     def advance(self, T: FloatArray, keep: NDArray[np.bool_], workers: Workers) -> Batch:
         energy, n_up = np.empty((2, len(keep), self.n_chains))

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ebm.arguments import FloatArray
-from ebm.sampling.gibbs import Gibbs
+from ebm.sampling.dynamics import Dynamics
 from ebm.sampling.loop import Recorder
 from ebm.sampling.recorders import Correlations, Observed, Samples
 from ebm.sampling.request import Request
+from ebm.sampling.series import Thinner
 from ebm.sampling.thermal import MEANS, NAMES, Moments, Tracer
 from ebm.sampling.twins import Agreement
 from ebm.stats.estimate import Estimate
@@ -21,18 +22,19 @@ class Record:
     """The recorders of a request, and their estimates with one entry for each temperature."""
 
     def __init__(
-        self, request: Request, gibbs: Gibbs, T: FloatArray, transit: int, keep_samples: bool
+        self, request: Request, dynamics: Dynamics, T: FloatArray, transit: int, keep_samples: bool
     ) -> None:
-        self._request, self._gibbs, self._T, self._transit = request, gibbs, T, transit
-        self._is_trivial = gibbs.scale == 0 or len(request.clamped) == request.model.n_units
+        self._request, self._dynamics, self._T, self._transit = request, dynamics, T, transit
+        self._is_trivial = dynamics.scale == 0 or len(request.clamped) == request.model.n_units
         size, layer, n_visible = (request.n_chains, len(T)), request.layer, request.model.n_visible
         every = 1 if request.is_anneal else request.measure_every
         self.n_sweeps = 0
         self.doubtful_until = 0.0  # a short record can pass the tests that a longer trial failed
-        self.moments = Moments(*size, n_visible, gibbs.scale)
+        self.moments = Moments(*size, n_visible, dynamics.scale)
         n_twins = len(request.twinned)
         self._agreement = Agreement(n_twins, len(T), self.moments.scale) if n_twins else None
         self.tracer = Tracer(*size, n_visible)
+        self.thinner = Thinner(*size, request.T.size)
         self.averages: dict[Any, Observed | Correlations] = {
             ("observable", name): Observed(name, function, every, *size, layer)
             for name, function in request.observables.items()
@@ -45,7 +47,7 @@ class Record:
 
     @property
     def history(self) -> list[Recorder]:
-        return [self.tracer, self.samples] if self.samples else [self.tracer]
+        return [self.tracer, self.thinner, *([self.samples] if self.samples else [])]
 
     @property
     def recorders(self) -> list[Recorder]:
@@ -67,7 +69,7 @@ class Record:
         return self._estimates[key]
 
     def _analyze(self, key: Any) -> Estimate:
-        resolution, twins = self._gibbs.resolution, self._agreement
+        resolution, twins = self._dynamics.resolution, self._agreement
         # A quantity that never varies may be constant, or merely frozen.
         known = self._is_trivial or (
             self._request.start is None and self._request.n_chains >= _CROWD
@@ -110,7 +112,7 @@ class Record:
     def thermal(self) -> list[Estimate]:
         """The estimates that decide the verdict."""
         names = list(MEANS if self._agreement else NAMES)
-        if self._gibbs.is_symmetric:
+        if self._dynamics.is_symmetric:
             names.remove("magnetization")
         estimates = [self.estimate(name) for name in names]
         if "binder" in names:  # it is 0 / 0 where m is all but always 0, which is no fault

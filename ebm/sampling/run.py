@@ -1,5 +1,6 @@
 """The result of `sample`."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ from ebm.arguments import require_positive_temperature
 from ebm.models.interface import Model
 from ebm.sampling.recorders import unpack_correlations
 from ebm.sampling.request import Request
+from ebm.sampling.series import Series
 from ebm.sampling.simulation import Simulation
 from ebm.sampling.thermal import Trace
 from ebm.stats.estimate import Estimate
@@ -212,6 +214,17 @@ class Run:
         ]
         return traces if self._request.T.ndim else traces[0]
 
+    @property
+    def series(self) -> Series | list[Series]:
+        """Single measurements of E and m in every chain; a list of them for a list of T."""
+        model = self._request.model
+        series = [
+            simulation.record.thinner.series(item, model.n_visible, model.offset, simulation.paired)
+            for simulation in self._simulations
+            for item in range(len(simulation.T))
+        ]
+        return series if self._request.T.ndim else series[0]
+
     def __repr__(self) -> str:
         T = np.atleast_1d(self._request.T)
         estimates = {name: getattr(self, name) for name in self.defined}
@@ -239,3 +252,8 @@ class Run:
             f"{self.model!r} at T = {self.T:.5g}: {state}\n{self.n_chains} chains, {self.warmup:,} "
             f"warm-up + {self.n_sweeps:,} sweeps, {self.method}\n{format_table(columns)}"
         )
+
+
+def fork(run: Run) -> tuple[Simulation, ...]:
+    """Copies of a run's simulations, which can go on while the run stays as it is."""
+    return copy.deepcopy(run._simulations, {id(run.model): run.model})

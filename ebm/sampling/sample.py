@@ -1,6 +1,5 @@
 """Sampling at a temperature, and continuing a run."""
 
-import copy
 import warnings
 from collections.abc import Mapping
 
@@ -15,7 +14,7 @@ from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
 from ebm.sampling.recorders import Observable
 from ebm.sampling.request import checked_request
-from ebm.sampling.run import Run
+from ebm.sampling.run import Run, fork
 from ebm.sampling.simulation import Simulation
 from ebm.sampling.workers import Workers
 from ebm.seeds import Seed
@@ -172,7 +171,7 @@ def extend(
         raise ValueError("An anneal has no equilibrium to extend. Use sample(model, T, start=run).")
     n_sweeps = None if n_sweeps is None else count("n_sweeps", n_sweeps)
     with Workers(threads) as workers, Progress(progress) as bar:
-        simulations = copy.deepcopy(run._simulations, {id(run.model): run.model})
+        simulations = fork(run)
         for k, simulation in enumerate(simulations):
             bar.begin(_label(simulation), k, len(simulations))
             simulation.measure(Loop(workers, bar), n_sweeps or simulation.record.n_sweeps)

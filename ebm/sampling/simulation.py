@@ -4,7 +4,7 @@ import numpy as np
 
 from ebm.arguments import FloatArray
 from ebm.sampling.chains import Batch, Bits, Chains
-from ebm.sampling.gibbs import gibbs_for
+from ebm.sampling.dynamics import dynamics_for
 from ebm.sampling.loop import Loop, Recorder
 from ebm.sampling.record import Record
 from ebm.sampling.request import Request
@@ -39,15 +39,16 @@ class Simulation:
         coldest = float(min(self.T.min(), schedule.min()))
         self._rows = np.append(np.arange(request.n_chains), request.twinned)
         n_chains = len(self._rows) * len(self.T)
-        self.gibbs = gibbs_for(request.model, request.clamped, n_chains, coldest)
+        self.dynamics = dynamics_for(request.model, request.clamped, n_chains, coldest)
         # A start or a schedule asks about the dynamics, which other moves would change.
         self.may_add_moves = (
             request.method == "auto" and request.start is None and request.schedule is None
         )
         self.n_warm = 0
+        self.paired = False  # whether a move ties chain c to chain c + n_chains / 2
         self.transit = 1  # sweeps that a new state needs to reach T
-        self.record = Record(request, self.gibbs, self.T, self.transit, keep_samples=True)
-        self._adopt(self.gibbs.start(self._first_bits(), rng), "gibbs")
+        self.record = Record(request, self.dynamics, self.T, self.transit, keep_samples=True)
+        self._adopt(self.dynamics.start(self._first_bits(), rng), "gibbs")
 
     def _first_bits(self) -> Bits:
         """New starts for all chains and their twins."""
@@ -69,21 +70,21 @@ class Simulation:
             self.chains = TwinnedChains(
                 chains, np.ravel(request.twinned[:, None] * n_T + range(n_T))
             )
-        elif self.may_add_moves and self.gibbs.is_symmetric and self.T.any():
+        elif self.may_add_moves and self.dynamics.is_symmetric and self.T.any():
             self.chains = ReversedChains(chains, request.model.n_visible, self._rng.spawn(1)[0])
             self.moves += " + global flips"
 
     def start_tempering(self, rungs: FloatArray) -> None:
         """Every rung starts afresh, so that a ladder holds valleys that cooling misses."""
         bits = np.stack([self._first_bits() for _ in rungs])
-        tempered = TemperedChains(self.gibbs, bits, rungs, self._rng.spawn(1)[0])
+        tempered = TemperedChains(self.dynamics, bits, rungs, self._rng.spawn(1)[0])
         self._adopt(tempered, "gibbs + tempering")
         self.transit = tempered.transit
 
     def scout(self, loop: Loop, n_sweeps: int) -> FloatArray:
         """The energies that new chains reach at T, each clamped like the run's chain of its row."""
         bits = self._first_bits()[: min(self.request.n_chains, _SCOUTS)]
-        scouts, energies = self.gibbs.start(bits, self._rng.spawn(1)[0]), _Energies(len(bits))
+        scouts, energies = self.dynamics.start(bits, self._rng.spawn(1)[0]), _Energies(len(bits))
         T = np.full((1, len(bits)), self.T[0])
         loop.run(scouts, self.request.model.n_units, range(n_sweeps), lambda _: T, [energies])
         return energies.latest
@@ -108,7 +109,7 @@ class Simulation:
     def restart_record(self, keep_samples: bool) -> None:
         """Count what has been measured so far as warm-up."""
         self.n_warm += self.record.n_sweeps
-        self.record = Record(self.request, self.gibbs, self.T, self.transit, keep_samples)
+        self.record = Record(self.request, self.dynamics, self.T, self.transit, keep_samples)
 
     def warm(self, loop: Loop, n_sweeps: int, schedule: FloatArray | None = None) -> None:
         """Sweep without measuring, at T or through a schedule stretched over the sweeps."""
@@ -117,6 +118,10 @@ class Simulation:
 
     def measure(self, loop: Loop, n_sweeps: int) -> None:
         self._run(loop, self.record.grow(n_sweeps), None, n_sweeps, self.record.recorders)
+
+    def observe(self, loop: Loop, sweeps: range, recorders: list[Recorder]) -> None:
+        """Make more sweeps for other recorders than the run's own."""
+        self._run(loop, sweeps, None, len(sweeps), recorders)
 
     def anneal(self, loop: Loop, n_sweeps: int, schedule: FloatArray) -> None:
         """Record the history of a schedule. Only the final states enter the estimates."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray
 from ebm.sampling.chains import Batch, Bits
-from ebm.sampling.gibbs import Gibbs
+from ebm.sampling.dynamics import Dynamics
 from ebm.sampling.workers import Workers
 
 _WORK_BETWEEN_SWAPS = 1e5  # enough to hide the time that a swap spends in Python
@@ -29,10 +29,10 @@ class TemperedChains:
     """
 
     def __init__(
-        self, gibbs: Gibbs, bits: Bits, rungs: FloatArray, rng: np.random.Generator
+        self, dynamics: Dynamics, bits: Bits, rungs: FloatArray, rng: np.random.Generator
     ) -> None:
         self.n_chains, self._rungs, self._rng = bits.shape[1], rungs, rng
-        self._replicas = gibbs.start(np.concatenate(bits), rng.spawn(1)[0])
+        self._replicas = dynamics.start(np.concatenate(bits), rng.spawn(1)[0])
         self._holders = np.arange(self._replicas.n_chains).reshape(len(rungs), -1)
         self._energy = np.zeros(self._replicas.n_chains)
         self._period = math.ceil(_WORK_BETWEEN_SWAPS / self._replicas.cost)

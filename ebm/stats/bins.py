@@ -21,6 +21,7 @@ class Bins:
     Several series are kept together where a derived quantity needs their covariance. Items are
     independent copies, such as temperatures or the entries of an array. Chain c belongs to group
     c % n_groups; up to 64 chains are each a group of their own, unless there are very many items.
+    `paired` keeps chain c in one group with chain c + n_chains / 2, on which it depends.
 
     Attributes
     ----------
@@ -30,10 +31,12 @@ class Bins:
         (bin, series, group * item), and (series, series, group * item) for the lower triangle.
     """
 
-    def __init__(self, n_series: int, n_chains: int, n_items: int) -> None:
+    def __init__(self, n_series: int, n_chains: int, n_items: int, paired: bool = False) -> None:
         slots = n_slots(n_series * n_items)
         self.n_chains, self.n_items = n_chains, n_items
         self.n_groups = min(n_chains, max(slots // 32, 8))
+        while paired and n_chains // 2 % self.n_groups:
+            self.n_groups -= 1
         width = self.n_groups * n_items
         self.sums = aligned_zeros((slots // self.n_groups // 2 * 2, n_series, width), float)
         self.products = aligned_zeros((n_series, n_series, width), float)

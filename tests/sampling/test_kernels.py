@@ -203,7 +203,7 @@ def test_the_square_lattice_at_tc_matches_published_values(kernel, size, use_ker
 
 def test_the_kernel_follows_the_couplings_not_the_class():
     def kernel_of(model):
-        return after(model, 1.0, 1)._simulations[0].gibbs.kernel
+        return after(model, 1.0, 1)._simulations[0].dynamics.kernel
 
     sk, rbm = ebm.sherrington_kirkpatrick(200, seed=0), ebm.RBM(300, 200, seed=0)
     lattice = ebm.Ising(ebm.lattice.square(16))

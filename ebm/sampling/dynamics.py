@@ -7,14 +7,14 @@ import numpy as np
 from ebm.arguments import IntArray
 from ebm.models.interface import CheckedModel, CustomModel
 from ebm.models.two_state import TwoStateModel
-from ebm.sampling.chains import Bits, Chains
+from ebm.sampling.chains import Bits, Replicas
 from ebm.sampling.compiled import CompiledChains
 from ebm.sampling.layout import layout_for
 from ebm.sampling.plain import TIE, PlainChains
 from ebm.sampling.structure import structure_of
 
 
-class Gibbs(Protocol):
+class Dynamics(Protocol):
     """Heat-bath dynamics for one model with one set of clamped units."""
 
     kernel: str
@@ -28,16 +28,16 @@ class Gibbs(Protocol):
 
     def cost(self, n_chains: int) -> float: ...
 
-    def start(self, bits: Bits, rng: np.random.Generator) -> Chains: ...
+    def start(self, bits: Bits, rng: np.random.Generator) -> Replicas: ...
 
 
-def gibbs_for(model: CheckedModel, clamped: IntArray, n_chains: int, coldest: float) -> Gibbs:
+def dynamics_for(model: CheckedModel, clamped: IntArray, n_chains: int, coldest: float) -> Dynamics:
     if isinstance(model, CustomModel):
-        return _PlainGibbs(model, clamped)
-    return _CompiledGibbs(model, clamped, n_chains, coldest)
+        return _Plain(model, clamped)
+    return _Compiled(model, clamped, n_chains, coldest)
 
 
-class _CompiledGibbs:
+class _Compiled:
     def __init__(self, model: TwoStateModel, clamped: IntArray, n_chains: int, coldest: float):
         self._model = model
         structure = structure_of(model)
@@ -55,11 +55,11 @@ class _CompiledGibbs:
         wide = self._layout.scale.real is np.float64
         return structure_of(self._model).cost(self.kernel, n_chains) * (1.5 if wide else 1)
 
-    def start(self, bits: Bits, rng: np.random.Generator) -> Chains:
+    def start(self, bits: Bits, rng: np.random.Generator) -> Replicas:
         return CompiledChains(self._layout, bits, self.cost(len(bits)), rng)
 
 
-class _PlainGibbs:
+class _Plain:
     kernel = "plain"
     is_symmetric = False
 
@@ -81,5 +81,5 @@ class _PlainGibbs:
         n_units = self._model.n_units
         return n_units * (2e4 + n_chains * (30 + 2 * n_units))
 
-    def start(self, bits: Bits, rng: np.random.Generator) -> Chains:
+    def start(self, bits: Bits, rng: np.random.Generator) -> Replicas:
         return PlainChains(self._model, self._clamped, bits, self.cost(len(bits)), rng)

@@ -1,0 +1,1 @@
+"""Thermodynamics from runs: free energies, reweighting, scaling, disorder averages."""
