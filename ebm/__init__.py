@@ -9,6 +9,8 @@ from ebm.models.rbm import RBM
 from ebm.sampling.recall import recall
 from ebm.sampling.run import Run
 from ebm.sampling.sample import ConvergenceWarning, extend, sample
+from ebm.sampling.temper import temper
+from ebm.sampling.tempered_run import TemperedRun
 from ebm.stats import Estimate
 
 __version__ = "0.1.0"
@@ -22,6 +24,7 @@ __all__ = [
     "Ising",
     "Model",
     "Run",
+    "TemperedRun",
     "edwards_anderson",
     "exact",
     "extend",
@@ -31,5 +34,6 @@ __all__ = [
     "sample",
     "sherrington_kirkpatrick",
     "stats",
+    "temper",
     "thermo",
 ]

@@ -1,4 +1,4 @@
-"""The loop over sweeps that all three kernels share."""
+"""The loop over sweeps that all kernels share."""
 
 from typing import Any
 
@@ -6,11 +6,21 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from ebm.kernels import bipartite, dense, sparse
-from ebm.kernels.arrays import Bipartite, Dense, Scratch, Sparse, State
-from ebm.kernels.jit import OPTIONS, kernel
+from ebm.kernels import arrays, bipartite, clusters, dense, packed, sites, sparse, wolff
+from ebm.kernels.arrays import Graph, Ladders, Output, State
+from ebm.kernels.exchange import exchange
+from ebm.kernels.jit import OPTIONS, inline, kernel
+from ebm.kernels.units import block_width, pack_block, read_units
 
-_SWEEPS: dict[type, Any] = {Sparse: sparse.sweep, Dense: dense.sweep, Bipartite: bipartite.sweep}
+_SWEEPS: dict[type, Any] = {
+    arrays.Sparse: sparse.sweep,
+    arrays.Dense: dense.sweep,
+    arrays.Bipartite: bipartite.sweep,
+    arrays.Sites: sites.sweep,
+    arrays.Packed: packed.sweep,
+    arrays.Bonds: clusters.swendsen_wang,
+    arrays.Neighbors: wolff.sweep,
+}
 
 
 def _sweep(*args: Any) -> None:
@@ -22,58 +32,56 @@ def _pick_sweep(graph: Any, *args: Any) -> Any:
     return _SWEEPS[graph.instance_class].py_func
 
 
-@kernel
-def read_units(
-    units: NDArray[np.int8], places: NDArray[np.uint32], first: int, out: NDArray[np.int8]
-) -> None:
-    """Write the chains from `first` on as rows of 0 and 1, in the model's site order."""
-    width = units.shape[2]
-    # In short stretches, so that a block is fetched from memory once and not once per chain.
-    for start in range(0, len(places), 1024):
-        stretch = places[start : start + 1024]
-        for row in range(len(out)):
-            block, lane = divmod(first + row, width)
-            source, target = units[block, :, lane], out[row, start:]
-            for k in range(len(stretch)):
-                target[k] = -source[stretch[k]]
-
-
-@kernel
-def write_units(
-    bits: NDArray[np.int8], places: NDArray[np.uint32], first: int, units: NDArray[np.int8]
-) -> None:
-    """The reverse of `read_units`."""
-    for row in range(len(bits)):
-        block, lane = divmod(first + row, units.shape[2])
-        for unit in range(len(places)):
-            units[block, places[unit], lane] = -bits[row, unit]
+@inline
+def _list_shown(ladders: Ladders, start: int, stop: int, chains: NDArray[np.uint32]) -> None:
+    column = 0
+    for ladder in range(start, stop):
+        for rung in ladders.shown:
+            chains[column] = ladders.holders[ladder, rung]
+            column += 1
 
 
 @kernel
 def advance(
-    graph: Sparse | Dense | Bipartite,
+    graph: Graph,
     state: State,
-    scratch: Scratch,
+    scratch: Any,
     places: NDArray[np.uint32],
     T: NDArray[Any],
-    chains: tuple[int, int],
+    group: int,
+    ladders: Ladders,
+    span: tuple[int, int],
+    shown: NDArray[np.uint32],
     keep: NDArray[np.bool_],
-    energy: NDArray[np.float64],
-    n_up: NDArray[np.float64],
-    kept: NDArray[np.int8],
+    out: Output,
 ) -> None:
-    """Sweep a range of chains once for each entry of `keep`.
+    """Sweep a span of ladders once for each entry of `keep`, `group` chains at a time.
 
-    T has a row for each sweep, or one row for all. `energy` and `n_up` get a row for each sweep,
-    and `kept` one for each sweep that `keep` marks.
+    T has a row for each sweep, or one row for all, in which swaps are made. `shown` is room for a
+    team's chains.
     """
-    group = len(scratch.flips)
-    for first in range(chains[0], chains[1], group):
-        last, n_kept = min(first + group, chains[1]), 0
+    n_rungs, width = ladders.holders.shape[1], block_width(state.units)
+    for start in range(span[0], span[1], ladders.per_team):
+        stop, team = min(start + ladders.per_team, span[1]), start // ladders.per_team
+        first = start * ladders.team_size // ladders.per_team
+        last, n_kept = first + (stop - start) * n_rungs, 0
+        left, right = start * len(ladders.shown), stop * len(ladders.shown)
         for step in range(len(keep)):
-            _sweep(graph, state, scratch, T[min(step, len(T) - 1)], first, last)
-            for chain in range(np.uint64(first), np.uint64(last)):
-                energy[step, chain], n_up[step, chain] = state.energy[chain], state.n_up[chain]
+            now = T[min(step, len(T) - 1)]
+            for chain in range(first, last, group):
+                _sweep(graph, state, scratch, now, chain, min(chain + group, last))
+            if n_rungs > 1:
+                exchange(ladders, team, (ladders.clock[0] + step) % 2, state.energy, now)
+            if n_rungs > 1 or step == 0:
+                _list_shown(ladders, start, stop, shown)
+            energy, n_up = out.energy[step, left:right], out.n_up[step, left:right]
+            for k in range(right - left):
+                energy[k], n_up[k] = state.energy[shown[k]], state.n_up[shown[k]]
             if keep[step]:
-                read_units(state.units, places, first, kept[n_kept, first:last])
+                read_units(state.units, places, shown[: right - left], out.kept[n_kept, left:right])
                 n_kept += 1
+            if len(out.words):
+                for k in range(right - left):
+                    out.holders[step, left + k] = shown[k]
+                for block in range(first // width, -(-last // width)):
+                    pack_block(state.units[block], out.words[step, block])

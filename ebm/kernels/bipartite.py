@@ -1,4 +1,4 @@
-"""Block Gibbs steps for dense couplings between two sides, with one site in each lane."""
+"""Block steps for dense couplings between two sides, with one site in each lane."""
 
 from typing import Any
 
@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from ebm.kernels.arrays import Bipartite, Scratch, State
 from ebm.kernels.flips import add_rows, list_flips
 from ebm.kernels.jit import inline
-from ebm.kernels.streams import close_stream, heat_bath, open_stream
-from ebm.kernels.vectors import LANES, TILE, load, splat, store, to_bits, to_flags, total, zeros
+from ebm.kernels.rules import redraw
+from ebm.kernels.streams import close_stream, open_stream
+from ebm.kernels.vectors import LANES, TILE, load, splat, store, to_bits, total, zeros
 
 
 @inline
@@ -22,14 +23,14 @@ def _draw_side(
         changed, ups, count = 0, 0, zeros(graph.visible)
         for bit in range(0, TILE, LANES):
             field, old = load(fields, tile + bit), load(units, tile + bit)
-            up, stream = heat_bath(field, temperature, stream)
-            flipped = (old ^ to_flags(up)) & load(graph.free, tile + bit)
+            drawn, stream = redraw(scratch.metropolis, field, old, temperature, stream)
+            flipped = (old ^ drawn) & load(graph.free, tile + bit)
             new = old ^ flipped
             store(units, tile + bit, new)
             gain += field * (old - new)
             count += (old - new) & load(graph.visible, tile + bit)
             changed |= to_bits(0 > flipped) << bit
-            ups |= to_bits(up) << bit
+            ups |= to_bits(0 > drawn) << bit
         n_up += count
         n_flips = list_flips(scratch.flips[slot], n_flips, tile - side.start, changed, ups)
         scratch.marks[(tile - side.start) // TILE + 1, slot] = n_flips

@@ -1,4 +1,4 @@
-"""Heat-bath sweeps for dense couplings.
+"""Sweeps for dense couplings.
 
 A strip of sites is updated with one chain in each lane, correcting the stored fields for the flips
 within the strip. Then each chain adds the rows of its flipped sites to all its fields.
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ebm.kernels.arrays import Dense, Scratch, State
 from ebm.kernels.jit import inline
-from ebm.kernels.streams import close_stream, heat_bath, open_stream
+from ebm.kernels.rules import redraw
+from ebm.kernels.streams import close_stream, open_stream
 from ebm.kernels.vectors import (
     LANES,
     TILE,
@@ -21,7 +22,6 @@ from ebm.kernels.vectors import (
     load_tile,
     lowest_bit,
     store,
-    to_flags,
     zeros,
 )
 
@@ -59,8 +59,8 @@ def sweep(
             row = graph.weights[strip // TILE, site, start % TILE :]
             for k in range(np.uint64(site - start)):
                 field += load(scratch.changes, np.int64(k) * LANES) * row[k]
-            up, stream = heat_bath(field, temperature, stream)
-            old, new = load(units, site * LANES), to_flags(up)
+            old = load(units, site * LANES)
+            new, stream = redraw(scratch.metropolis, field, old, temperature, stream)
             store(units, site * LANES, new)
             store(scratch.changes, (site - start) * LANES, old - new)
             energy -= field * (old - new)

@@ -61,3 +61,30 @@ def reorder_rows(
                     out.neighbors[count], out.weights[count] = other, weights[bond]
                     count += 1
             out.bounds[2 * place + later + 1] = count
+
+
+@kernel
+def satisfy_bonds(
+    starts: NDArray[np.int64],
+    neighbors: NDArray[np.int32],
+    couplings: NDArray[np.float64],
+    signs: NDArray[np.int32],
+    queue: NDArray[np.int32],
+) -> bool:
+    """Turn `signs` from zeros into spins that satisfy every bond, or return False."""
+    head = tail = 0
+    for root in range(len(signs)):
+        if not signs[root]:
+            signs[root], queue[tail] = 1, root
+            tail += 1
+        while head < tail:
+            site = queue[head]
+            head += 1
+            for bond in range(starts[site], starts[site + 1]):
+                other, wanted = neighbors[bond], signs[site] * (1 if couplings[bond] > 0 else -1)
+                if signs[other] == -wanted:
+                    return False
+                if not signs[other]:
+                    signs[other], queue[tail] = wanted, other
+                    tail += 1
+    return True

@@ -1,4 +1,4 @@
-"""Heat-bath sweeps on a sparse graph, with one chain in each lane."""
+"""Sweeps on a sparse graph, with one chain in each lane."""
 
 from typing import Any
 
@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from ebm.kernels.arrays import Scratch, Sparse, State
 from ebm.kernels.jit import inline
-from ebm.kernels.streams import close_stream, heat_bath, open_stream
-from ebm.kernels.vectors import LANES, Lanes, if_flagged, load, splat, store, to_flags, zeros
+from ebm.kernels.rules import redraw
+from ebm.kernels.streams import close_stream, open_stream
+from ebm.kernels.vectors import LANES, Lanes, if_flagged, load, splat, store, zeros
 
 RUN = 16  # sites whose energies are added in the weights' own type; fields leave room for that
 
@@ -52,8 +53,8 @@ def sweep(
             for site in range(start, min(start + RUN, end)):
                 earlier = _earlier_field(graph, units, site)
                 field = _add_bonds(graph, units, earlier, 2 * site + 1)
-                up, stream = heat_bath(field, temperature, stream)
-                flags = to_flags(up)
+                old = load(units, site * LANES)
+                flags, stream = redraw(scratch.metropolis, field, old, temperature, stream)
                 store(units, site * LANES, flags)
                 gain += if_flagged(flags, earlier)
                 count += flags

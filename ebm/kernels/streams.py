@@ -1,4 +1,4 @@
-"""Random numbers, one independent stream in each lane, and the heat-bath rule.
+"""Random numbers, one independent stream in each lane.
 
 The generator is xoshiro128+ (Blackman and Vigna, ACM Trans. Math. Softw. 47, 36, 2021), the variant
 meant for floats: its weak low bits decide nothing unless the 28 above them tie.
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.kernels.jit import inline
-from ebm.kernels.vectors import LANES, Lanes, convert, load, reinterpret, store
+from ebm.kernels.vectors import LANES, Lanes, convert, load, reinterpret, splat, store
 
 Stream: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
@@ -52,6 +52,25 @@ def next_bits(stream: Stream) -> tuple[Lanes, Stream]:
 
 
 @inline
+def next_coins(stream: Stream) -> tuple[Lanes, Stream]:
+    """xoshiro128++, in which every bit is good enough to decide something alone."""
+    bits, following = next_bits(stream)
+    return (bits << 7 | bits >> 25) + stream[0], following
+
+
+@inline
+def _log_ratio(far: Lanes, near: Lanes) -> Lanes:
+    """ln(far / near) / NOISE_UNIT, for far >= near > 0."""
+    # far / near = 2^k r with r in [2/3, 3/2], read off the floats' exponents.
+    far_bits = reinterpret(far, np.uint32)
+    k = (far_bits - reinterpret(near, np.uint32) + 0x400000) & 0x7F800000
+    rest = reinterpret(far_bits - k, np.float32)
+    z = (rest - near) / (rest + near)
+    w = z * z
+    return convert(k, np.float32) + z * (_ARTANH[0] + w * (_ARTANH[1] + w * _ARTANH[2]))
+
+
+@inline
 def logistic(bits: Lanes) -> Lanes:
     """ln(u / (1 - u)) / NOISE_UNIT, for the uniform u that 32 random bits stand for.
 
@@ -59,18 +78,13 @@ def logistic(bits: Lanes) -> Lanes:
     are resolved down to a probability of 2^-32.
     """
     near = convert(bits & 0x7FFFFFFF, np.float32) + 0.5
-    far = reinterpret(2.0**32 - near, np.uint32)
-    # far / near = 2^k r with r in [2/3, 3/2], read off the floats' exponents.
-    k = (far - reinterpret(near, np.uint32) + 0x400000) & 0x7F800000
-    rest = reinterpret(far - k, np.float32)
-    z = (rest - near) / (rest + near)
-    w = z * z
-    size = convert(k, np.float32) + z * (_ARTANH[0] + w * (_ARTANH[1] + w * _ARTANH[2]))
+    size = _log_ratio(2.0**32 - near, near)
     return reinterpret(reinterpret(size, np.uint32) ^ bits & 0x80000000, np.float32)
 
 
 @inline
-def heat_bath(field: Lanes, T: Lanes, stream: Stream) -> tuple[Lanes, Stream]:
-    """A mask that is set with probability 1 / (1 + exp(-field / T)) in each lane."""
+def exponential(stream: Stream) -> tuple[Lanes, Stream]:
+    """-ln u for a uniform u, resolved down to 2^-31."""
     bits, stream = next_bits(stream)
-    return field > logistic(bits) * (T * NOISE_UNIT), stream
+    near = convert(bits >> 1, np.float32) + 0.5
+    return _log_ratio(splat(np.float32(2.0**31)), near) * NOISE_UNIT, stream

@@ -103,14 +103,15 @@ _define("xor", "xor")
 _define("lshift", "shl")
 _define("rshift", "lshr")
 _define("gt", "icmp_signed", "fcmp_ordered", comparison=">")
+_define("ne", "icmp_signed", "fcmp_ordered", comparison="!=")
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
+def _address(context: Any, builder: Any, kind: Any, value: Any, at: Any, vector: Vector) -> Any:
+    array = context.make_array(kind)(context, builder, value)
     if context.enable_boundscheck:
-        for end in (args[1], builder.add(args[1], args[1].type(vector.width - 1))):
+        for end in (at, builder.add(at, at.type(vector.width - 1))):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [args[1]]), vector.llvm.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [at]), vector.llvm.as_pointer())
 
 
 def _loader(width: int) -> Callable[..., Lanes]:
@@ -119,7 +120,9 @@ def _loader(width: int) -> Callable[..., Lanes]:
         vector = Vector(array.dtype, width)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.load(_address(context, builder, signature, args, vector), align=1)
+            return builder.load(
+                _address(context, builder, array, args[0], args[1], vector), align=1
+            )
 
         return vector(array, types.intp), emit
 
@@ -127,6 +130,12 @@ def _loader(width: int) -> Callable[..., Lanes]:
 
 
 load, load_tile = _loader(LANES), _loader(TILE)
+
+
+def _element(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    single = Vector(kind.dtype, 1)
+    pointer = _address(context, builder, kind, array, at, single)
+    return builder.load(builder.bitcast(pointer, single.llvm.element.as_pointer()))
 
 
 @intrinsic
@@ -137,13 +146,28 @@ def load_strided(_: Any, array: Any, at: Any, stride: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result, at = ir.Constant(vector.llvm, ir.Undefined), args[1]
         for lane in range(LANES):
-            pointer = _address(context, builder, signature, (args[0], at), Vector(array.dtype, 1))
-            value = builder.load(builder.bitcast(pointer, vector.llvm.element.as_pointer()))
+            value = _element(context, builder, array, args[0], at)
             result = builder.insert_element(result, value, _INDEX(lane))
             at = builder.add(at, args[2])
         return result
 
     return vector(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def gather(_: Any, array: Any, places: Any, at: Any) -> Any:
+    """Lane k comes from the flat index places[at + k]."""
+    vector = Vector(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result, at = ir.Constant(vector.llvm, ir.Undefined), args[2]
+        for lane in range(LANES):
+            place = _element(context, builder, places, args[1], builder.add(at, at.type(lane)))
+            value = _element(context, builder, array, args[0], builder.zext(place, at.type))
+            result = builder.insert_element(result, value, _INDEX(lane))
+        return result
+
+    return vector(array, places, types.intp), emit
 
 
 @intrinsic
@@ -153,7 +177,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         value = _convert(context, builder, args[2], vector, stored)
-        builder.store(value, _address(context, builder, signature, args, stored), align=1)
+        builder.store(value, _address(context, builder, array, args[0], args[1], stored), align=1)
 
     return types.void(array, types.intp, vector), emit
 
@@ -163,6 +187,13 @@ def splat(_: Any, scalar: Any) -> Any:
     """One number in every lane."""
     vector = Vector(types.unliteral(scalar))
     return vector(scalar), lambda c, b, s, a: _convert(c, b, a[0], s.args[0], vector)
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    """0, 1, 2, ... as uint32."""
+    vector = Vector(types.uint32)
+    return vector(), lambda c, b, s, a: vector.llvm(list(range(LANES)))
 
 
 @intrinsic

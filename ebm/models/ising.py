@@ -35,6 +35,8 @@ class Ising(TwoStateModel):
         The `ebm.lattice` that the model lives on, or None.
     sites
         The graph's node at each site.
+    coupling_variance
+        Var J, if the couplings were drawn from a Gaussian of mean 0; otherwise None.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Ising(TwoStateModel):
 
     lattice: Lattice | None
     sites: Sequence[Hashable]
+    coupling_variance: float | None
 
     def __init__(self, graph: Any, J: ArrayLike | str | None = None, h: ArrayLike = 0.0) -> None:
         bonds = read_bonds(graph)
@@ -68,6 +71,7 @@ class Ising(TwoStateModel):
             _couplings=J,
             fields=one_or_each("h", h, n_sites, "site"),
             offset=number("offset", offset),
+            coupling_variance=None,
             lattice=None,
             sites=range(n_sites),
         )
@@ -92,7 +96,7 @@ def edwards_anderson(
     choice("disorder", disorder, ("gaussian", "bimodal"))
     rng, n_bonds = generator(seed, "edwards_anderson"), len(read_bonds(graph).edges)
     J = rng.normal(size=n_bonds) if disorder == "gaussian" else rng.choice([-1.0, 1.0], n_bonds)
-    return Ising(graph, J, h)
+    return Ising(graph, J, h)._freeze(coupling_variance=1.0 if disorder == "gaussian" else None)
 
 
 def sherrington_kirkpatrick(n_spins: int, *, h: ArrayLike = 0.0, seed: Seed = None) -> Ising:
@@ -103,4 +107,4 @@ def sherrington_kirkpatrick(n_spins: int, *, h: ArrayLike = 0.0, seed: Seed = No
     """
     n_spins = count("n_spins", n_spins)
     J = couplings.gaussian(n_spins, n_spins**-0.5, generator(seed, "sherrington_kirkpatrick"))
-    return Ising.__new__(Ising)._assign(J, h, 0.0)
+    return Ising.__new__(Ising)._assign(J, h, 0.0)._freeze(coupling_variance=1 / n_spins)

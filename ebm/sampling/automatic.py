@@ -1,20 +1,24 @@
-"""Chooses the warm-up and the length for one temperature. Budgets count work, so seeds repeat."""
+"""Chooses the warm-up and the length for one temperature or one ladder.
+
+Budgets count work, so that seeds repeat.
+"""
 
 import math
 
 import numpy as np
 
+from ebm.sampling.ladder import likely_size, tuned_ladder
 from ebm.sampling.loop import Loop
 from ebm.sampling.record import Record
-from ebm.sampling.request import DEFAULT_CHAINS
+from ebm.sampling.request import DEFAULT_CHAINS, Request
 from ebm.sampling.simulation import Simulation
-from ebm.sampling.tempering import ladder
 
 WORK = 3e10  # for each temperature, in about nanoseconds of one core
 MAX_SWEEPS = 2**20
 
 _GOAL_R_HAT = 1.01
 _GOAL_DRAWS = 5000
+_GOAL_DRAWS_ON_A_LADDER = 1000  # it has fewer chains, and is mostly one of many disorder samples
 _STUCK_R_HAT = 1.2
 _SCOUT_SWEEPS = 32
 _VALLEY_SIGMAS = 6.0
@@ -46,7 +50,7 @@ def _first_length(simulation: Simulation) -> int:
     request = simulation.request
     measure_every = request.measure_every if simulation.record.averages else 1
     affordable = 2 ** round(math.log2(_FIRST_WORK / simulation.cost))
-    return max(min(max(affordable, 64), 2048), 32 * measure_every, 32 * simulation.transit)
+    return max(min(max(affordable, 64), 2048), 32 * measure_every, 32 * simulation.moves.transit)
 
 
 def _worst_r_hat(record: Record) -> float:
@@ -54,7 +58,7 @@ def _worst_r_hat(record: Record) -> float:
 
 
 def _slowest_tau(record: Record) -> float:
-    return max(float(estimate.tau[0]) for estimate in record.thermal())
+    return max(float(estimate.tau.max()) for estimate in record.thermal())
 
 
 def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> int:
@@ -67,11 +71,13 @@ def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> int:
         simulation.measure(loop, length)
         budget -= length * (1 + stuck) * simulation.cost
         trial = simulation.record
-        settled, stuck = bool(trial.converged()), _worst_r_hat(trial) > _STUCK_R_HAT
+        settled, stuck = bool(trial.converged().all()), _worst_r_hat(trial) > _STUCK_R_HAT
         misled = settled and _missed_a_deeper_valley(simulation, loop)
         # Critical slowing down, which tempering does not cure, is over in a few times N sweeps.
         patience = max(256, 4 * simulation.request.model.n_units) * (1 if stuck else 16)
-        if (misled or (not settled and length >= patience)) and _try_tempering(simulation, budget):
+        if (misled or (not settled and length >= patience)) and _try_tempering(
+            simulation, loop, budget
+        ):
             length, stuck = _first_length(simulation), True
         elif settled or 2 * length * (1 + stuck) > min(budget / simulation.cost, MAX_SWEEPS / 2):
             break
@@ -101,7 +107,7 @@ def _missed_a_deeper_valley(simulation: Simulation, loop: Loop) -> bool:
 
 
 def _cools(simulation: Simulation) -> bool:
-    is_free = simulation.request.start is None and "tempering" not in simulation.moves
+    is_free = simulation.request.start is None and not simulation.moves.tempered
     return bool(is_free and simulation.dynamics.hot > simulation.T[0])
 
 
@@ -115,15 +121,16 @@ def _approach(simulation: Simulation, loop: Loop, n_sweeps: int) -> None:
     simulation.warm(loop, n_sweeps)
 
 
-def _try_tempering(simulation: Simulation, budget: float) -> bool:
+def _try_tempering(simulation: Simulation, loop: Loop, budget: float) -> bool:
     """Switch to replica exchange, if the request and the budget allow it."""
     request, dynamics, T = simulation.request, simulation.dynamics, float(simulation.T[0])
-    if not (simulation.may_add_moves and _cools(simulation) and dynamics.hot / T < 1e12):
+    if not (request.may_add_moves and _cools(simulation) and dynamics.hot / T < 1e12):
         return False
-    rungs = ladder(T, dynamics.hot, request.model.n_units)
-    if 256 * len(rungs) * dynamics.cost(len(rungs) * request.n_chains) > budget:
+    n_rungs = likely_size(math.log(dynamics.hot / T), request.model.n_units)
+    if 256 * n_rungs * dynamics.cost(n_rungs * request.n_chains) > budget:
         return False
-    simulation.start_tempering(rungs)
+    rungs = tuned_ladder(request, (T, dynamics.hot), None, loop, simulation.rng)
+    simulation.start_tempering(rungs, shown=np.zeros(1, int))
     return True
 
 
@@ -138,14 +145,15 @@ def _measure_until_precise(simulation: Simulation, loop: Loop, length: int, budg
     while length > 0:
         simulation.measure(loop, length)
         is_hopeless = record.doubtful_until == np.inf
-        if is_hopeless or (record.converged() and _is_precise(record, request.n_chains)):
+        if is_hopeless or (record.converged().all() and _is_precise(record, request)):
             return
         length = min(record.n_sweeps, limit - record.n_sweeps)
 
 
-def _is_precise(record: Record, n_chains: int) -> bool:
-    n_draws = record.n_sweeps * n_chains / (2 * _slowest_tau(record))
-    return _worst_r_hat(record) <= _GOAL_R_HAT and n_draws >= _GOAL_DRAWS
+def _is_precise(record: Record, request: Request) -> bool:
+    n_draws = record.n_sweeps * request.n_chains / (2 * _slowest_tau(record))
+    goal = _GOAL_DRAWS_ON_A_LADDER if request.is_ladder else _GOAL_DRAWS
+    return _worst_r_hat(record) <= _GOAL_R_HAT and n_draws >= goal
 
 
 def _quench(simulation: Simulation, loop: Loop, budget: float) -> None:

@@ -1,4 +1,4 @@
-"""Heat-bath chains on the compiled kernels."""
+"""Chains on the compiled kernels."""
 
 from typing import Any
 
@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray
-from ebm.kernels.advance import advance, read_units, write_units
-from ebm.kernels.arrays import Bipartite, Dense, Scratch, Sparse, State
-from ebm.kernels.dense import STRIP
+from ebm.kernels.advance import advance
+from ebm.kernels.arrays import Bipartite, Dense, Ladders, Output
 from ebm.kernels.flips import raise_units
-from ebm.kernels.streams import new_streams
+from ebm.kernels.units import read_units, write_units
 from ebm.kernels.vectors import LANES, TILE, aligned_zeros
-from ebm.sampling.chains import Batch, Bits
+from ebm.sampling.buffers import new_ladders, new_scratch, new_state, realigned
+from ebm.sampling.chains import Batch, Bits, new_output
 from ebm.sampling.layout import Layout
 from ebm.sampling.workers import Workers
 
@@ -21,38 +21,73 @@ _BIPARTITE_GROUP = 64  # chains that share one pass over the weights
 
 
 class CompiledChains:
-    def __init__(self, layout: Layout, bits: Bits, cost: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, layout: Layout, bits: Bits, metropolis: bool, cost: float, rng: np.random.Generator
+    ) -> None:
         self.layout, self.n_chains, self.cost = layout, len(bits), cost
-        graph, n_sites = layout.graph, len(layout.graph.biases)
-        self._width = 1 if isinstance(graph, Bipartite) else LANES
-        n_blocks = -(-self.n_chains // self._width)
-        units = aligned_zeros((n_blocks, n_sites, self._width), np.int8)
-        # The extra columns keep the chains' rows from all falling into one set of the cache.
-        n_fields = 0 if isinstance(graph, Sparse) else -(-n_sites // TILE) * TILE + LANES
-        self.state = State(
-            units,
-            new_streams(rng, n_blocks),
-            aligned_zeros((n_blocks * self._width, n_fields), graph.biases.dtype),
-            aligned_zeros((n_blocks * self._width,), np.float64),
-            aligned_zeros((n_blocks * self._width,), np.float64),
-        )
+        self.places, self._metropolis, self.warming = layout.places, metropolis, False
+        self.state = new_state(layout.graph, self.n_chains, layout.width, rng)
+        self.n_places = -(-self.state.units.shape[1] // LANES) * LANES
+        self._group = _BIPARTITE_GROUP if isinstance(layout.graph, Bipartite) else layout.width
+        no_streams = np.zeros((0, 4, LANES), np.uint32)
+        self._alone = new_ladders(self.n_chains, 1, [0], self._group, 1, no_streams)
         self.write(bits)
         # Compile now, on this thread, where Ctrl-C reaches the compiler.
         self.advance(np.ones((1, self.n_chains)), np.zeros(0, bool), Workers(1))
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        """Copies of arrays lose their alignment, so place them anew."""
-        vars(self).update(attributes)
-        arrays = [aligned_zeros(array.shape, array.dtype) for array in attributes["state"]]
-        for target, source in zip(arrays, attributes["state"], strict=True):
-            target[...] = source
-        self.state = State(*arrays)
+        vars(self).update(attributes, state=realigned(attributes["state"]))
+
+    def advance(self, T: FloatArray, keep: NDArray[np.bool_], workers: Workers) -> Batch:
+        out = new_output(keep, self.n_chains, len(self.places))
+        self.climb(T, keep, workers, self._alone, out)
+        return Batch(out.energy, out.n_up, out.kept)
+
+    def climb(
+        self,
+        T: FloatArray,
+        keep: NDArray[np.bool_],
+        workers: Workers,
+        ladders: Ladders,
+        out: Output,
+    ) -> None:
+        graph, scale = self.layout.graph, self.layout.scale
+        temperatures = aligned_zeros((len(T), len(self.state.energy)), scale.real)
+        temperatures[:, : self.n_chains] = scale.temperatures(T)
+        temperatures[:, self.n_chains :] = 1
+        n_ladders, n_rungs = ladders.holders.shape
+
+        def task(first: int, last: int) -> None:
+            group = max(min(self._group, (last - first) * n_rungs), self.layout.width)
+            scratch = new_scratch(graph, group, self._metropolis, self.warming)
+            shown = np.empty(ladders.team_size, np.uint32)
+            arrays = graph, self.state, scratch, self.places, temperatures
+            advance(*arrays, group, ladders, (first, last), shown, keep, out)
+
+        grain = self.layout.width if ladders is self._alone else ladders.per_team
+        workers.split(task, n_ladders, grain, self.cost * len(keep))
+        out.energy[...] *= scale.step
+        out.energy[...] += scale.origin
+
+    def bits(self) -> Bits:
+        bits = np.empty((self.n_chains, len(self.places)), np.int8)
+        read_units(self.state.units, self.places, np.arange(self.n_chains, dtype=np.uint32), bits)
+        return bits
+
+    def write(self, bits: Bits) -> None:
+        graph, step = self.layout.graph, max(_UNITS_AT_ONCE // len(self.places), 1)
+        for first in range(0, self.n_chains, step):
+            write_units(bits[first : first + step], self.places, first, self.state.units)
+        if isinstance(graph, Dense | Bipartite):
+            for first in range(0, self.n_chains, _BIPARTITE_GROUP):
+                self._start_running_sums(graph, slice(first, first + _BIPARTITE_GROUP))
 
     def _start_running_sums(self, graph: Dense | Bipartite, chains: slice) -> None:
-        blocks = self.state.units[chains.start // self._width : chains.stop // self._width]
+        width = self.layout.width
+        blocks = self.state.units[chains.start // width : chains.stop // width]
         n_sites = blocks.shape[1]
         placed = np.negative(blocks.transpose(0, 2, 1), order="C").reshape(-1, n_sites)
-        fields, scratch = self.state.fields[chains], self._scratch(len(placed))
+        fields, scratch = self.state.fields[chains], new_scratch(graph, len(placed))
         fields[:, :n_sites] = graph.biases
         if isinstance(graph, Dense):
             raise_units(graph.weights, placed, fields, 0, scratch)
@@ -63,45 +98,3 @@ class CompiledChains:
         doubled = np.add(fields[:, :n_sites], graph.biases, dtype=np.float64)
         self.state.energy[chains] = -np.einsum("ij,ij->i", doubled, placed) / 2
         self.state.n_up[chains] = (placed & graph.visible).sum(axis=1)
-
-    def _scratch(self, group: int) -> Scratch:
-        n_sites = self.state.fields.shape[1]
-        return Scratch(
-            np.empty((group, n_sites, 2), np.int32),
-            np.zeros((n_sites // TILE + 2, group), np.uint32),
-            aligned_zeros((STRIP, LANES), self.state.fields.dtype),
-            np.empty(LANES, np.uint32),
-        )
-
-    def advance(self, T: FloatArray, keep: NDArray[np.bool_], workers: Workers) -> Batch:
-        graph, places, scale = self.layout.graph, self.layout.places, self.layout.scale
-        temperatures: NDArray[Any] = np.ones((len(T), len(self.state.energy)), scale.real)
-        temperatures[:, : self.n_chains] = scale.temperatures(T)
-        energy, n_up = np.empty((2, len(keep), self.n_chains))
-        bits = np.empty((np.count_nonzero(keep), self.n_chains, len(places)), np.int8)
-
-        def task(first: int, last: int) -> None:
-            scratch = self._scratch(
-                LANES if self._width > 1 else min(last - first, _BIPARTITE_GROUP)
-            )
-            arrays = graph, self.state, scratch, places, temperatures
-            advance(*arrays, (first, last), keep, energy, n_up, bits)
-
-        workers.split(task, self.n_chains, self._width, self.cost * len(keep))
-        energy *= scale.step
-        energy += scale.all_low
-        return Batch(energy, n_up, bits)
-
-    def bits(self) -> Bits:
-        bits = np.empty((self.n_chains, len(self.layout.places)), np.int8)
-        read_units(self.state.units, self.layout.places, 0, bits)
-        return bits
-
-    def write(self, bits: Bits) -> None:
-        graph, places = self.layout.graph, self.layout.places
-        step = max(_UNITS_AT_ONCE // len(places), 1)
-        for first in range(0, self.n_chains, step):
-            write_units(bits[first : first + step], places, first, self.state.units)
-        if not isinstance(graph, Sparse):
-            for first in range(0, self.n_chains, _BIPARTITE_GROUP):
-                self._start_running_sums(graph, slice(first, first + _BIPARTITE_GROUP))

@@ -1,4 +1,4 @@
-"""Starts heat-bath chains for any model, and says what is known of its energy scale."""
+"""Starts chains for any model, and says what is known of its energy scale."""
 
 from typing import Protocol
 
@@ -7,17 +7,19 @@ import numpy as np
 from ebm.arguments import IntArray
 from ebm.models.interface import CheckedModel, CustomModel
 from ebm.models.two_state import TwoStateModel
+from ebm.sampling import costs
 from ebm.sampling.chains import Bits, Replicas
 from ebm.sampling.compiled import CompiledChains
-from ebm.sampling.layout import layout_for
+from ebm.sampling.layout import CLUSTER_MOVES, layout_for
 from ebm.sampling.plain import TIE, PlainChains
 from ebm.sampling.structure import structure_of
 
 
 class Dynamics(Protocol):
-    """Heat-bath dynamics for one model with one set of clamped units."""
+    """One kind of sweep for one model with one set of clamped units."""
 
     kernel: str
+    width: int  # chains that are swept together
     is_symmetric: bool  # under reversing all units
     scale: float  # of the energy; 0 if all states have the same
     resolution: float  # a bound on the rounding error of an energy
@@ -31,40 +33,48 @@ class Dynamics(Protocol):
     def start(self, bits: Bits, rng: np.random.Generator) -> Replicas: ...
 
 
-def dynamics_for(model: CheckedModel, clamped: IntArray, n_chains: int, coldest: float) -> Dynamics:
+def dynamics_for(
+    model: CheckedModel, clamped: IntArray, n_chains: int, coldest: float, method: str = "gibbs"
+) -> Dynamics:
     if isinstance(model, CustomModel):
-        return _Plain(model, clamped)
-    return _Compiled(model, clamped, n_chains, coldest)
+        return _Plain(model, clamped, method)
+    return Compiled(model, clamped, n_chains, coldest, method)
 
 
-class _Compiled:
-    def __init__(self, model: TwoStateModel, clamped: IntArray, n_chains: int, coldest: float):
-        self._model = model
+class Compiled:
+    def __init__(
+        self, model: TwoStateModel, clamped: IntArray, n_chains: int, coldest: float, method: str
+    ) -> None:
+        self._model, self._metropolis = model, method == "metropolis"
         structure = structure_of(model)
-        self.kernel = structure.fastest_kernel(n_chains)
-        self._layout = layout_for(structure, self.kernel, clamped, coldest)
+        self.kernel = method
+        if method not in CLUSTER_MOVES:
+            self.kernel = costs.fastest_kernel(structure, n_chains, self._metropolis)
+        self.layout = layout_for(structure, self.kernel, clamped, coldest)
         self.is_symmetric = structure.is_symmetric and not len(clamped)
         self.scale = float(structure.reach.max())
-        self.resolution = self._layout.scale.resolution
+        self.resolution, self.width = self.layout.scale.resolution, self.layout.width
 
     @property
     def hot(self) -> float:
         return structure_of(self._model).hot
 
     def cost(self, n_chains: int) -> float:
-        wide = self._layout.scale.real is np.float64
-        return structure_of(self._model).cost(self.kernel, n_chains) * (1.5 if wide else 1)
+        wide = self.layout.scale.real is np.float64 and self.kernel not in CLUSTER_MOVES
+        cost = costs.sweep_cost(structure_of(self._model), self.kernel, n_chains)
+        return cost * (1.5 if wide else 1)
 
     def start(self, bits: Bits, rng: np.random.Generator) -> Replicas:
-        return CompiledChains(self._layout, bits, self.cost(len(bits)), rng)
+        return CompiledChains(self.layout, bits, self._metropolis, self.cost(len(bits)), rng)
 
 
 class _Plain:
     kernel = "plain"
+    width = 1
     is_symmetric = False
 
-    def __init__(self, model: CustomModel, clamped: IntArray) -> None:
-        self._model, self._clamped = model, clamped
+    def __init__(self, model: CustomModel, clamped: IntArray, method: str) -> None:
+        self._model, self._clamped, self._metropolis = model, clamped, method == "metropolis"
         # The cost of single flips in random states is all that can be learnt of the scale.
         rng, rows = np.random.default_rng(0), np.arange(64)
         bits = rng.random((len(rows), model.n_units)) < np.linspace(0, 1, len(rows))[:, None]
@@ -82,4 +92,5 @@ class _Plain:
         return n_units * (2e4 + n_chains * (30 + 2 * n_units))
 
     def start(self, bits: Bits, rng: np.random.Generator) -> Replicas:
-        return PlainChains(self._model, self._clamped, bits, self.cost(len(bits)), rng)
+        cost = self.cost(len(bits))
+        return PlainChains(self._model, self._clamped, bits, self._metropolis, cost, rng)

@@ -37,7 +37,7 @@ class Grid(NamedTuple):
 
 def choose_grid(structure: Structure, kernel: str, coldest: float) -> Grid:
     """The finest grid on which no sum overflows int32, or float64 where that is too coarse."""
-    room = 2**31 // RUN if kernel == "sparse" else 2**30
+    room = 2**31 // RUN if kernel in ("sparse", "sites") else 2**30
     reach = float(structure.reach.max()) * (1 + (structure.max_degree + 1) / room) or 1.0
     # A power-of-two fraction of the largest coupling: uniform and ±J couplings are then exact,
     # and rescaling the energy by a power of two changes no bit.
@@ -50,7 +50,7 @@ class Scale(NamedTuple):
     """Converts temperatures to a kernel's units, and its energies back."""
 
     step: float  # the model's energy for one of the kernel's
-    all_low: float  # the energy, less the offset, with no unit at 1
+    origin: float  # the model's energy, less the offset, where the kernel's is 0
     coldest: float
     resolution: float  # a bound on the rounding error of an energy
     real: type
@@ -58,7 +58,7 @@ class Scale(NamedTuple):
     def temperatures(self, T: FloatArray) -> NDArray[Any]:
         with np.errstate(over="ignore"):
             scaled = np.where(T > 0, T, self.coldest) / self.step
-        return np.minimum(scaled, _HOTTEST).astype(self.real)
+        return np.clip(scaled, 1 / _HOTTEST, _HOTTEST).astype(self.real)
 
 
 def to_kernel_units(structure: Structure, grid: Grid, J: Any) -> tuple[Any, FloatArray, Scale]:
@@ -78,8 +78,18 @@ def to_kernel_units(structure: Structure, grid: Grid, J: Any) -> tuple[Any, Floa
         step, all_low = 2 * grid.unit, float(biases.sum() - sums.sum() / 2) * grid.unit
         biases -= sums
         weights *= 2
-    # A trace of noise at T = 0 tosses the coin for ties, also those that rounding has blurred.
-    weakest = float(structure.reach.min(where=structure.reach > 0, initial=step * 2**31))
     real = np.float32 if grid.whole else np.float64
     resolution = coupling_error / 2 + field_error
-    return weights, biases, Scale(step, all_low, _TIE * weakest, resolution, real)
+    return weights, biases, Scale(step, all_low, _coldest(structure), resolution, real)
+
+
+def spin_scale(structure: Structure, origin: float, real: type) -> Scale:
+    """For kernels that work on `structure.spins`, and round nothing but sums in float64."""
+    resolution = float(structure.reach.sum()) * 2.0**-44
+    return Scale(structure.spins.unit, origin, _coldest(structure), resolution, real)
+
+
+def _coldest(structure: Structure) -> float:
+    """A trace of noise at T = 0 tosses the coin for ties, also those that rounding has blurred."""
+    reach = structure.reach
+    return _TIE * float(reach.min(where=reach > 0, initial=reach.max() or 1.0))

@@ -8,20 +8,26 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ebm.arguments import FloatArray, IntArray, require_memory
-from ebm.kernels.arrays import Bipartite, Dense, Sparse
+from ebm.kernels.arrays import Bipartite, Dense, Graph, Sites, Sparse
 from ebm.kernels.graphs import reorder_rows
-from ebm.kernels.vectors import TILE, aligned_zeros
+from ebm.kernels.vectors import LANES, TILE, aligned_zeros
+from ebm.sampling import spin_layouts
+from ebm.sampling.costs import WIDTHS
 from ebm.sampling.grid import Grid, Scale, choose_grid, to_kernel_units
+from ebm.sampling.kinds import as_values, neighbor_rows
 from ebm.sampling.structure import Structure
+
+CLUSTER_MOVES = "wolff", "swendsen-wang"
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
     """A model as one kernel sees it. It never changes, so all chains share it."""
 
-    graph: Sparse | Dense | Bipartite
+    graph: Graph
     places: NDArray[np.uint32]  # where the kernel keeps each of the model's units
     scale: Scale
+    width: int  # chains in a block
 
     def __deepcopy__(self, memo: object) -> "Layout":
         return self
@@ -29,9 +35,9 @@ class Layout:
 
 def layout_for(structure: Structure, kernel: str, clamped: IntArray, coldest: float) -> Layout:
     """The layout for these clamped units, accurate down to the coldest temperature."""
-    grid = choose_grid(structure, kernel, coldest)
+    grid = None if kernel in _IN_SPINS else choose_grid(structure, kernel, coldest)
     key = kernel, grid, clamped.tobytes()
-    last_key, layout = structure.last_layout
+    last_key, layout = structure.last_layouts.get(kernel in CLUSTER_MOVES, (None, None))
     if key != last_key:
         require_memory(
             structure.n_entries * 28 if kernel != "dense" else structure.n_units**2 * 28,
@@ -40,8 +46,11 @@ def layout_for(structure: Structure, kernel: str, clamped: IntArray, coldest: fl
         )
         free = np.ones(structure.n_units, bool)
         free[clamped] = False
-        layout = Layout(*_BUILDERS[kernel](structure, grid, free))
-        structure.last_layout = key, layout
+        parts = (
+            _ON_GRID[kernel](structure, grid, free) if grid else _IN_SPINS[kernel](structure, free)
+        )
+        layout = Layout(*parts, WIDTHS.get(kernel, 1))
+        structure.last_layouts[kernel in CLUSTER_MOVES] = key, layout
     assert isinstance(layout, Layout)
     return layout
 
@@ -97,7 +106,21 @@ def _bipartite(structure: Structure, grid: Grid, free: NDArray[np.bool_]) -> tup
     return graph, places, scale
 
 
-_BUILDERS = {"sparse": _sparse, "dense": _dense, "bipartite": _bipartite}
+def _sites(structure: Structure, grid: Grid, free: NDArray[np.bool_]) -> tuple[Any, Any, Scale]:
+    J, biases, scale = to_kernel_units(structure, grid, sparse.csr_array(structure.couplings))
+    sorting = structure.sorting(free, by_field=False)
+    table = aligned_zeros((len(sorting.order) // LANES, LANES), grid.dtype)
+    table.ravel()[sorting.places] = biases
+    graph = Sites(sorting.kinds, *neighbor_rows(J, sorting, grid.dtype), as_values(table))
+    return graph, sorting.places, scale
+
+
+_ON_GRID = {"sparse": _sparse, "dense": _dense, "bipartite": _bipartite, "sites": _sites}
+_IN_SPINS = {
+    "packed": spin_layouts.packed,
+    "swendsen-wang": spin_layouts.bonds,
+    "wolff": spin_layouts.neighbors,
+}
 
 
 def _visiting_order(

@@ -7,12 +7,16 @@ import numpy as np
 
 from ebm.arguments import FloatArray
 from ebm.sampling.dynamics import Dynamics
+from ebm.sampling.glass import OverlapMoments
 from ebm.sampling.loop import Recorder
+from ebm.sampling.moves import Moves
 from ebm.sampling.recorders import Correlations, Observed, Samples
 from ebm.sampling.request import Request
 from ebm.sampling.series import Thinner
 from ebm.sampling.thermal import MEANS, NAMES, Moments, Tracer
 from ebm.sampling.twins import Agreement
+from ebm.stats.analysis import Function
+from ebm.stats.bins import Bins
 from ebm.stats.estimate import Estimate
 
 _CROWD = 8  # chains from random starts whose agreement shows that a frozen state is the right one
@@ -22,25 +26,30 @@ class Record:
     """The recorders of a request, and their estimates with one entry for each temperature."""
 
     def __init__(
-        self, request: Request, dynamics: Dynamics, T: FloatArray, transit: int, keep_samples: bool
+        self, request: Request, dynamics: Dynamics, T: FloatArray, moves: Moves, keep_samples: bool
     ) -> None:
-        self._request, self._dynamics, self._T, self._transit = request, dynamics, T, transit
+        self._request, self._dynamics, self._T, self._transit = request, dynamics, T, moves.transit
         self._is_trivial = dynamics.scale == 0 or len(request.clamped) == request.model.n_units
         size, layer, n_visible = (request.n_chains, len(T)), request.layer, request.model.n_visible
         every = 1 if request.is_anneal else request.measure_every
         self.n_sweeps = 0
         self.doubtful_until = 0.0  # a short record can pass the tests that a longer trial failed
-        self.moments = Moments(*size, n_visible, dynamics.scale)
+        self.mixes = True  # false while tempering has not carried states through its ladder
+        self.moments = Moments(*size, n_visible, dynamics.scale, moves.paired)
         n_twins = len(request.twinned)
         self._agreement = Agreement(n_twins, len(T), self.moments.scale) if n_twins else None
         self.tracer = Tracer(*size, n_visible)
-        self.thinner = Thinner(*size, request.T.size)
+        self.thinner = Thinner(request.n_chains, request.T.size)
+        self.overlaps: OverlapMoments | None = None
+        if request.is_ladder and request.n_chains > 1:
+            h = getattr(request.model, "fields", [0])[0]
+            self.overlaps = OverlapMoments(size[0], T, n_visible, self.moments.scale, h)
         self.averages: dict[Any, Observed | Correlations] = {
-            ("observable", name): Observed(name, function, every, *size, layer)
+            ("observable", name): Observed(name, function, every, *size, moves.paired, layer)
             for name, function in request.observables.items()
         }
         if request.correlations:
-            self.averages["correlations"] = Correlations(every, *size, layer)
+            self.averages["correlations"] = Correlations(every, *size, moves.paired, layer)
         keep_every = request.keep_every if keep_samples else None
         self.samples = Samples(keep_every, *size, layer) if keep_every else None
         self._estimates: dict[Any, Estimate] = {}
@@ -51,7 +60,7 @@ class Record:
 
     @property
     def recorders(self) -> list[Recorder]:
-        checks = [self._agreement] if self._agreement else []
+        checks: list[Recorder] = [each for each in (self._agreement, self.overlaps) if each]
         return [self.moments, *checks, *self.averages.values(), *self.history]
 
     def grow(self, n_sweeps: int) -> range:
@@ -63,18 +72,39 @@ class Record:
         return sweeps
 
     def estimate(self, key: Any) -> Estimate:
-        """One of the thermal NAMES, or a key of `averages`."""
+        """One of the thermal NAMES, "q2", or a key of `averages`."""
         if key not in self._estimates:
             self._estimates[key] = self._analyze(key)
         return self._estimates[key]
 
+    def of_overlaps(self, bins: Bins, function: Function) -> Estimate:
+        assert self.overlaps is not None
+        estimate = self.overlaps.estimate(bins, function, self._transit, self._trust_constant)
+        return self._if_trusted(estimate)
+
+    @property
+    def _is_known(self) -> bool:
+        """A quantity that never varies may be constant, or merely frozen."""
+        request = self._request
+        return self._is_trivial or (request.start is None and request.n_chains >= _CROWD)
+
+    @property
+    def _trust_constant(self) -> Any:
+        varies = self.moments.varies(self._dynamics.resolution)
+        return varies | self._is_known | (self._request.is_ladder and self.mixes)
+
+    def _if_trusted(self, estimate: Estimate) -> Estimate:
+        trusted = np.isfinite(estimate.value) & (self.n_sweeps > self.doubtful_until) & self.mixes
+        return replace(estimate, converged=estimate.converged & trusted)
+
     def _analyze(self, key: Any) -> Estimate:
+        if key == "q2" and self.overlaps:
+            return self.of_overlaps(self.overlaps.sites, lambda q, q2, q4, q2_k: q2)
         resolution, twins = self._dynamics.resolution, self._agreement
-        # A quantity that never varies may be constant, or merely frozen.
-        known = self._is_trivial or (
-            self._request.start is None and self._request.n_chains >= _CROWD
+        known, options = (
+            self._is_known,
+            {"trust_constant": self._trust_constant, "alike": not twins},
         )
-        options = {"trust_constant": self.moments.varies(resolution) | known, "alike": not twins}
         if key in self.averages:
             estimate = self.averages[key].estimate(**options)
         else:
@@ -87,9 +117,8 @@ class Record:
             )
             verdict = estimate.converged & check.converged
             estimate = replace(estimate, tau=check.tau, r_hat=check.r_hat, converged=verdict)
-        trusted = np.isfinite(estimate.value) & (self.n_sweeps > self.doubtful_until)
         error = np.maximum(estimate.error, self._unseen(key, estimate))
-        return replace(estimate, error=error, converged=estimate.converged & trusted)
+        return self._if_trusted(replace(estimate, error=error))
 
     def _unseen(self, key: Any, estimate: Estimate) -> Any:
         """What one excitation, just too rare to be seen, would add. No error is smaller."""
@@ -120,6 +149,8 @@ class Record:
             undefined = ~np.isfinite(binder.error) | (size.value < 3 * size.error)
             fields = zip(astuple(size), astuple(binder), strict=True)
             estimates[-1] = Estimate(*(np.where(undefined, *pair) for pair in fields))
+        if self.overlaps:
+            estimates.append(self.estimate("q2"))
         return estimates
 
     def converged(self) -> Any:

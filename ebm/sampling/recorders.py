@@ -52,9 +52,11 @@ def require_samples(n_values: int) -> None:
 class Averages:
     """The mean of an array-valued function of the state, for each temperature."""
 
-    def __init__(self, every: int, n_chains: int, n_T: int, shape: tuple[int, ...]) -> None:
+    def __init__(
+        self, every: int, n_chains: int, n_T: int, paired: bool, shape: tuple[int, ...]
+    ) -> None:
         self.every, self._shape = every, (n_T, *shape)
-        self._bins = Bins(1, n_chains, math.prod(self._shape))
+        self._bins = Bins(1, n_chains, math.prod(self._shape), paired)
 
     @staticmethod
     def n_bytes(n_values: int) -> int:
@@ -84,9 +86,16 @@ def observable_shape(name: str, function: Observable, layer: Layer) -> tuple[int
 
 class Observed(Averages):
     def __init__(
-        self, name: str, function: Observable, every: int, n_chains: int, n_T: int, layer: Layer
+        self,
+        name: str,
+        function: Observable,
+        every: int,
+        n_chains: int,
+        n_T: int,
+        paired: bool,
+        layer: Layer,
     ) -> None:
-        super().__init__(every, n_chains, n_T, observable_shape(name, function, layer))
+        super().__init__(every, n_chains, n_T, paired, observable_shape(name, function, layer))
         self._name, self._layer = name, layer
         self._measure = _Shared(function)
         self.cost = (2 * n_T * layer.size + 4 * self._bins.n_items) * n_chains / every
@@ -113,8 +122,8 @@ class _Shared:
 class Correlations(Averages):
     """Averages of x_i x_j above the diagonal, and of x_i on it."""
 
-    def __init__(self, every: int, n_chains: int, n_T: int, layer: Layer) -> None:
-        super().__init__(every, n_chains, n_T, (layer.size * (layer.size + 1) // 2,))
+    def __init__(self, every: int, n_chains: int, n_T: int, paired: bool, layer: Layer) -> None:
+        super().__init__(every, n_chains, n_T, paired, (layer.size * (layer.size + 1) // 2,))
         self._layer = layer
         self.cost = n_T * n_chains * layer.size * (2 + 0.01 * layer.size) / every
 

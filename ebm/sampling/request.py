@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from ebm import arguments
 from ebm.arguments import FloatArray, IntArray, count, numbers, require_memory
-from ebm.models.interface import CheckedModel, Model, checked_model
+from ebm.models.interface import CheckedModel, CustomModel, Model, checked_model
 from ebm.models.layers import Layer
 from ebm.sampling.chains import Bits
+from ebm.sampling.layout import CLUSTER_MOVES
 from ebm.sampling.recorders import Averages, Observable, observable_shape, require_samples
 
 DEFAULT_CHAINS = 64
+METHODS = "auto", "gibbs", "metropolis", *CLUSTER_MOVES
 _MAX_TWINS = 64
 
 
@@ -37,6 +39,18 @@ class Request:
     observables: dict[str, Observable]
     correlations: bool
     measure_every: int
+    is_ladder: bool = False  # the temperatures exchange states
+    houdayer: bool | None = None
+
+    @property
+    def sweep(self) -> str:
+        return "gibbs" if self.method == "auto" else self.method
+
+    @property
+    def may_add_moves(self) -> bool:
+        """A start or a schedule asks about the dynamics, which other moves would change."""
+        about_dynamics = self.start is not None or self.schedule is not None
+        return self.method == "auto" and (self.is_ladder or not about_dynamics)
 
     @property
     def layer(self) -> Layer:
@@ -93,7 +107,7 @@ def checked_request(
         n_sweeps=n_sweeps,
         n_chains=_n_chains(n_chains, start_bits, clamped_bits),
         warmup=warmup,
-        method=arguments.choice("method", method, ("auto", "gibbs")),
+        method=arguments.choice("method", method, METHODS),
         start=None if start_bits is None else start_bits.reshape(_three_axes(start_bits.shape)),
         clamped=clamped,
         clamped_bits=np.atleast_2d(clamped_bits),
@@ -104,8 +118,23 @@ def checked_request(
         correlations=bool(correlations),
         measure_every=count("measure_every", measure_every),
     )
-    _check_size(request)
+    if request.method in CLUSTER_MOVES:
+        require_bonds(checked, f"method={method!r}")
+        if not temperatures.all():
+            raise ValueError(
+                f"method={method!r} cannot quench: at T = 0 its clusters never break. "
+                'Use method="gibbs", or ebm.minimize.'
+            )
+    check_size(request)
     return request
+
+
+def require_bonds(model: CheckedModel, move: str) -> None:
+    if isinstance(model, CustomModel):
+        raise ValueError(
+            f"{move} grows clusters along pair couplings, but this model has an energy function of "
+            'its own. Use method="gibbs" or "metropolis", or build it with Ising.from_couplings.'
+        )
 
 
 def _anneal_length(n_steps: int, n_sweeps: int | None) -> int:
@@ -179,7 +208,7 @@ def _n_chains(n_chains: int | None, start: Bits | None, clamped_bits: Bits) -> i
     return n_chains
 
 
-def _check_size(request: Request) -> None:
+def check_size(request: Request) -> None:
     n_T, n_units, n_sweeps = request.T.size, request.model.n_units, request.n_sweeps
     n_states = n_T * request.n_chains
     require_memory(

@@ -20,14 +20,16 @@ class ReversedChains:
         self._reversed = np.zeros(self.n_chains, np.int8)
 
     def advance(self, T: FloatArray, keep: NDArray[np.bool_], workers: Workers) -> Batch:
-        energy, n_up, bits, _ = self._chains.advance(T, keep, workers)
+        batch = self._chains.advance(T, keep, workers)
+        n_up, bits = batch.n_up, batch.bits
         # Whole words for each sweep, so that chunking does not change the stream.
         words = self._rng.bit_generator.random_raw((len(keep), -(-self.n_chains // 64)))
         coins = np.unpackbits(words.view(np.uint8), axis=1, count=self.n_chains).view(np.int8)
         self._reversed = coins[-1]
         n_up -= coins * float(self._n_visible)
         bits ^= coins[keep][..., None]
-        return Batch(energy, np.abs(n_up, out=n_up), bits)
+        np.abs(n_up, out=n_up)
+        return batch
 
     def bits(self) -> Bits:
         return self._chains.bits() ^ self._reversed[:, None]

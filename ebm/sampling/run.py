@@ -78,7 +78,7 @@ class Run:
     @property
     def method(self) -> Any:
         """The moves that were made, such as "gibbs + global flips"."""
-        return self._each(lambda simulation: simulation.moves)
+        return self._each(lambda simulation: simulation.moves.name)
 
     @property
     def is_anneal(self) -> bool:
@@ -218,12 +218,17 @@ class Run:
     def series(self) -> Series | list[Series]:
         """Single measurements of E and m in every chain; a list of them for a list of T."""
         model = self._request.model
-        series = [
-            simulation.record.thinner.series(item, model.n_visible, model.offset, simulation.paired)
-            for simulation in self._simulations
-            for item in range(len(simulation.T))
-        ]
+        series = []
+        for simulation in self._simulations:
+            thinner, n_T = simulation.record.thinner, len(simulation.T)
+            for item in range(n_T):
+                energy, n_up = thinner.kept()[:, :, item::n_T].transpose(0, 2, 1)
+                m = 2 * n_up / model.n_visible - 1
+                series.append(Series(energy + model.offset, m, thinner.stride, simulation.paired))
         return series if self._request.T.ndim else series[0]
+
+    def _more_columns(self) -> dict[str, list[str]]:
+        return {}
 
     def __repr__(self) -> str:
         T = np.atleast_1d(self._request.T)
@@ -232,6 +237,7 @@ class Run:
             del estimates["magnetization"]
             columns = {"T": [f"{t:.5g}" for t in T]}
             columns |= {HEADINGS[name]: [f"{e}" for e in each] for name, each in estimates.items()}
+            columns |= self._more_columns()
             columns["sweeps"] = [f"{n:,}" for n in self.n_sweeps]
             columns["converged"] = ["yes" if verdict else "NO" for verdict in self.verdicts]
             return f"{self.model!r}, {self.n_chains} chains at each T\n{format_table(columns)}"

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,8 @@ from ebm.sampling.run import Run, fork
 from ebm.sampling.simulation import Simulation
 from ebm.sampling.workers import Workers
 from ebm.seeds import Seed
+
+AnyRun = TypeVar("AnyRun", bound=Run)
 
 
 class ConvergenceWarning(UserWarning):
@@ -43,7 +46,7 @@ def sample(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Run:
-    """Sample P(x) = exp(-E(x) / T) / Z with independent heat-bath chains.
+    """Sample P(x) = exp(-E(x) / T) / Z with independent Markov chains.
 
     Parameters
     ----------
@@ -57,9 +60,10 @@ def sample(
     n_chains
         Chains at each temperature: 64, or as many as `start` or `clamp` has rows.
     method
-        "gibbs" makes heat-bath sweeps only. "auto" adds global flips if the energy is symmetric,
-        and tempering if its warm-up finds the chains stuck; with `start` or `schedule` it adds
-        nothing.
+        "gibbs", "metropolis", "wolff" or "swendsen-wang" make those moves only. "auto" makes Gibbs
+        sweeps, and adds cluster moves if no bond is frustrated, global flips if the energy is
+        symmetric, and tempering if its warm-up finds the chains stuck; with `start` or `schedule`
+        it adds nothing.
     start
         One state, one for each chain, or an earlier `Run`. Visible units alone will do. By default
         the chains start at random.
@@ -119,7 +123,7 @@ def sample(
             simulation = Simulation(request, which, stream)
             simulations.append(simulation)
             bar.begin(_label(simulation), k, len(parts))
-            _carry_out(simulation, loop)
+            carry_out(simulation, loop)
         if request.keep_every:  # the samples of all temperatures form one array
             longest = max(simulation.record.n_sweeps for simulation in simulations)
             for simulation in simulations:
@@ -127,11 +131,11 @@ def sample(
                     simulation.measure(loop, missing)
     run = Run(model, seed, tuple(simulations))
     if request.n_sweeps is None:
-        _warn_if_doubtful(run)
+        warn_if_doubtful(run)
     return run
 
 
-def _carry_out(simulation: Simulation, loop: Loop) -> None:
+def carry_out(simulation: Simulation, loop: Loop) -> None:
     request, schedule = simulation.request, simulation.request.schedule
     n_sweeps, warmup = request.n_sweeps, request.warmup
     loop.progress.plan((n_sweeps or 0) + (warmup or 0))
@@ -150,12 +154,12 @@ def _carry_out(simulation: Simulation, loop: Loop) -> None:
 
 
 def extend(
-    run: Run,
+    run: AnyRun,
     n_sweeps: int | None = None,
     *,
     threads: int | None = None,
     progress: bool | None = None,
-) -> Run:
+) -> AnyRun:
     """A longer run, with the bits that it would have had unbroken. `run` stays as it is.
 
     By default the length doubles. To drop the measurements so far, or to change T, use
@@ -166,7 +170,9 @@ def extend(
     150
     """
     if not isinstance(run, Run):
-        raise TypeError(f"run must be the result of ebm.sample, not a {type(run).__name__}.")
+        raise TypeError(
+            f"run must be the result of ebm.sample or ebm.temper, not a {type(run).__name__}."
+        )
     if run.is_anneal:
         raise ValueError("An anneal has no equilibrium to extend. Use sample(model, T, start=run).")
     n_sweeps = None if n_sweeps is None else count("n_sweeps", n_sweeps)
@@ -175,7 +181,7 @@ def extend(
         for k, simulation in enumerate(simulations):
             bar.begin(_label(simulation), k, len(simulations))
             simulation.measure(Loop(workers, bar), n_sweeps or simulation.record.n_sweeps)
-    return Run(run.model, run.seed, simulations)
+    return type(run)(run.model, run.seed, simulations)
 
 
 def _label(simulation: Simulation) -> str:
@@ -183,14 +189,15 @@ def _label(simulation: Simulation) -> str:
     return f"T = {T[0]:.4g}" if len(T) == 1 else f"{len(T)} temperatures"
 
 
-def _warn_if_doubtful(run: Run) -> None:
+def warn_if_doubtful(run: Run, details: str = "") -> None:
     T = np.atleast_1d(run.T)
     doubtful = T[~run.verdicts & (T > 0)]
     if len(doubtful):
         warnings.warn(
             f"The chains did not converge at T = {', '.join(f'{t:.4g}' for t in doubtful)} within "
             "the default budget, so values and errors there cannot be trusted. Look at "
-            "ebm.plot.trace(run), and go on with ebm.extend(run) or a larger warmup and n_sweeps.",
+            "ebm.plot.trace(run), and go on with ebm.extend(run) or a larger warmup and n_sweeps."
+            + details,
             ConvergenceWarning,
             stacklevel=3,
         )

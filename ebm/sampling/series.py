@@ -26,28 +26,29 @@ class Series:
 
 
 class Thinner:
+    """Keeps evenly spaced rows of some series, and halves them when its room is used up."""
+
     every = 0
 
-    def __init__(self, n_chains: int, n_T: int, n_T_in_run: int) -> None:
-        self._n_T = n_T
-        self._room = max(min(_PER_TEMPERATURE, _IN_ALL // n_T_in_run) // n_chains, 2)
-        self._count, self._stride = 0, 1
-        self._parts: list[FloatArray] = []  # each (2, n_kept, n_chains * n_T)
+    def __init__(self, n_chains: int, n_T: int) -> None:
+        self._room = max(min(_PER_TEMPERATURE, _IN_ALL // n_T) // n_chains, 2)
+        self._count, self.stride = 0, 1
+        self._parts: list[FloatArray] = []
 
     def record(self, batch: Batch) -> None:
-        before, self._count = self._count, self._count + len(batch.energy)
-        while self._count // self._stride > self._room:
-            self._stride *= 2
-            self._parts = [self._kept()[:, 1::2]] if self._parts else []
-        rows = slice(-(before + 1) % self._stride, None, self._stride)
-        if len(batch.energy[rows]):
-            self._parts.append(np.stack([batch.energy[rows], batch.n_up[rows]]))
+        self.add(batch.energy, batch.n_up)
 
-    def _kept(self) -> FloatArray:
+    def add(self, *series: FloatArray) -> None:
+        before, self._count = self._count, self._count + len(series[0])
+        while self._count // self.stride > self._room:
+            self.stride *= 2
+            self._parts = [self.kept()[:, 1::2]] if self._parts else []
+        rows = slice(-(before + 1) % self.stride, None, self.stride)
+        if len(series[0][rows]):
+            self._parts.append(np.stack([each[rows] for each in series]))
+
+    def kept(self) -> FloatArray:
+        """(n_series, n_kept, n_columns)."""
         if len(self._parts) > 1:
             self._parts = [np.concatenate(self._parts, axis=1)]
         return self._parts[0]
-
-    def series(self, item: int, n_visible: int, offset: float, paired: bool) -> Series:
-        energy, n_up = self._kept()[:, :, item :: self._n_T].transpose(0, 2, 1)
-        return Series(energy + offset, 2 * n_up / n_visible - 1, self._stride, paired)

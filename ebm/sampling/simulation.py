@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from ebm.arguments import FloatArray
+from ebm.arguments import FloatArray, IntArray
 from ebm.sampling.chains import Batch, Bits, Chains
-from ebm.sampling.dynamics import dynamics_for
+from ebm.sampling.dynamics import Dynamics, dynamics_for
 from ebm.sampling.loop import Loop, Recorder
+from ebm.sampling.moves import Moves, is_frustrated
+from ebm.sampling.overlaps import OverlapMeter
 from ebm.sampling.record import Record
 from ebm.sampling.request import Request
-from ebm.sampling.reversal import ReversedChains
+from ebm.sampling.starts import first_bits
 from ebm.sampling.tempering import TemperedChains
-from ebm.sampling.twins import TwinnedChains
 
 _RECORDING_COST = 10  # for each chain and sweep
 _SCOUTS = 64
@@ -33,58 +34,56 @@ class Simulation:
     """Runs the request's temperatures `which` side by side: chain c at T[t] is c * n_T + t."""
 
     def __init__(self, request: Request, which: slice, rng: np.random.Generator) -> None:
-        self.request, self._which, self._rng = request, which, rng
+        self.request, self._which, self.rng = request, which, rng
         self.T = np.atleast_1d(request.T)[which]
-        schedule = self.T if request.schedule is None else request.schedule
-        coldest = float(min(self.T.min(), schedule.min()))
         self._rows = np.append(np.arange(request.n_chains), request.twinned)
-        n_chains = len(self._rows) * len(self.T)
-        self.dynamics = dynamics_for(request.model, request.clamped, n_chains, coldest)
-        # A start or a schedule asks about the dynamics, which other moves would change.
-        self.may_add_moves = (
-            request.method == "auto" and request.start is None and request.schedule is None
-        )
         self.n_warm = 0
-        self.paired = False  # whether a move ties chain c to chain c + n_chains / 2
-        self.transit = 1  # sweeps that a new state needs to reach T
-        self.record = Record(request, self.dynamics, self.T, self.transit, keep_samples=True)
-        self._adopt(self.dynamics.start(self._first_bits(), rng), "gibbs")
+        if request.is_ladder:
+            self.start_tempering(np.sort(self.T), shown=np.argsort(np.argsort(self.T)))
+        else:
+            self.dynamics = self._dynamics_for(len(self.T))
+            bits = self._first_bits(len(self.T)).reshape(-1, request.model.n_units)
+            core = self.dynamics.start(bits, rng)
+            self.moves = Moves(request, core, self.T, self.dynamics.is_symmetric, rng)
+        self.record = Record(request, self.dynamics, self.T, self.moves, keep_samples=True)
 
-    def _first_bits(self) -> Bits:
-        """New starts for all chains and their twins."""
-        request, rows, n_units = self.request, self._rows, self.request.model.n_units
-        random_bytes = self._rng.integers(
-            0, 256, (len(rows), len(self.T), -(-n_units // 8)), np.uint8
+    def _dynamics_for(self, n_T: int) -> Dynamics:
+        request = self.request
+        coldest = min(
+            self.T.min(), (self.T if request.schedule is None else request.schedule).min()
         )
-        bits = np.unpackbits(random_bytes, axis=2, count=n_units).view(np.int8)
-        if request.start is not None:
-            start = request.start[self._which] if len(request.start) > 1 else request.start
-            bits[..., : start.shape[2]] = start.transpose(1, 0, 2)[rows % start.shape[1]]
-        bits[..., request.clamped] = request.clamped_bits[rows % len(request.clamped_bits), None]
-        return bits.reshape(-1, n_units)
+        n_chains = len(self._rows) * n_T
+        return dynamics_for(request.model, request.clamped, n_chains, float(coldest), request.sweep)
 
-    def _adopt(self, chains: Chains, moves: str) -> None:
-        request, n_T = self.request, len(self.T)
-        self.chains, self.moves = chains, moves
-        if len(request.twinned):
-            self.chains = TwinnedChains(
-                chains, np.ravel(request.twinned[:, None] * n_T + range(n_T))
-            )
-        elif self.may_add_moves and self.dynamics.is_symmetric and self.T.any():
-            self.chains = ReversedChains(chains, request.model.n_visible, self._rng.spawn(1)[0])
-            self.moves += " + global flips"
+    def _first_bits(self, n_T: int) -> Bits:
+        """New starts for all chains and their twins."""
+        start = self.request.start
+        start = start[self._which] if start is not None and len(start) > 1 else start
+        return first_bits(self.request, self._rows, n_T, self.rng, start)
 
-    def start_tempering(self, rungs: FloatArray) -> None:
+    def start_tempering(self, rungs: FloatArray, shown: IntArray) -> None:
         """Every rung starts afresh, so that a ladder holds valleys that cooling misses."""
-        bits = np.stack([self._first_bits() for _ in rungs])
-        tempered = TemperedChains(self.dynamics, bits, rungs, self._rng.spawn(1)[0])
-        self._adopt(tempered, "gibbs + tempering")
-        self.transit = tempered.transit
+        request, rng, bits = self.request, self.rng.spawn(1)[0], self._first_bits(len(rungs))
+        if request.is_ladder:
+            bits = bits[:, np.argsort(shown)]
+        self.dynamics = self._dynamics_for(len(rungs))
+        tempered = TemperedChains(self.dynamics, bits, rungs, shown, rng)
+        if request.is_ladder and (n_pairs := request.n_chains // 2 * len(rungs)):
+            tempered.watch_overlaps(OverlapMeter(request.model, tempered.replicas, n_pairs))
+        self.moves = Moves(request, tempered, self.T, self.dynamics.is_symmetric, rng)
+
+    @property
+    def chains(self) -> Chains:
+        return self.moves.chains
+
+    @property
+    def paired(self) -> bool:
+        return self.moves.paired
 
     def scout(self, loop: Loop, n_sweeps: int) -> FloatArray:
         """The energies that new chains reach at T, each clamped like the run's chain of its row."""
-        bits = self._first_bits()[: min(self.request.n_chains, _SCOUTS)]
-        scouts, energies = self.dynamics.start(bits, self._rng.spawn(1)[0]), _Energies(len(bits))
+        bits = self._first_bits(1)[: min(self.request.n_chains, _SCOUTS), 0]
+        scouts, energies = self.dynamics.start(bits, self.rng.spawn(1)[0]), _Energies(len(bits))
         T = np.full((1, len(bits)), self.T[0])
         loop.run(scouts, self.request.model.n_units, range(n_sweeps), lambda _: T, [energies])
         return energies.latest
@@ -109,15 +108,22 @@ class Simulation:
     def restart_record(self, keep_samples: bool) -> None:
         """Count what has been measured so far as warm-up."""
         self.n_warm += self.record.n_sweeps
-        self.record = Record(self.request, self.dynamics, self.T, self.transit, keep_samples)
+        self.record = Record(self.request, self.dynamics, self.T, self.moves, keep_samples)
 
     def warm(self, loop: Loop, n_sweeps: int, schedule: FloatArray | None = None) -> None:
         """Sweep without measuring, at T or through a schedule stretched over the sweeps."""
+        self.moves.set_warming(schedule is None)
         self._run(loop, range(n_sweeps), schedule, n_sweeps, [])
+        self.moves.set_warming(False)
         self.n_warm += n_sweeps
 
     def measure(self, loop: Loop, n_sweeps: int) -> None:
-        self._run(loop, self.record.grow(n_sweeps), None, n_sweeps, self.record.recorders)
+        tempered, record = self.moves.tempered, self.record
+        if tempered and not record.n_sweeps:
+            tempered.restart_counts()
+        self._run(loop, record.grow(n_sweeps), None, n_sweeps, record.recorders)
+        if tempered and self.request.is_ladder and is_frustrated(self.request.model):
+            record.mixes = bool(tempered.round_trips.mean() >= 1)
 
     def observe(self, loop: Loop, sweeps: range, recorders: list[Recorder]) -> None:
         """Make more sweeps for other recorders than the run's own."""
@@ -145,4 +151,6 @@ class Simulation:
             steps = ((np.arange(chunk.start, chunk.stop) + 1) * len(schedule) - 1) // length
             return np.broadcast_to(schedule[steps, None], (len(chunk), self.chains.n_chains))
 
+        if self.moves.tempered:
+            self.moves.tempered.measures_overlaps = self.record.overlaps in recorders
         loop.run(self.chains, self.request.model.n_units, sweeps, temperatures, recorders)

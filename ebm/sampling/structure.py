@@ -1,7 +1,7 @@
 """What the sampler needs to know about a model's couplings, worked out once for each model."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,11 +9,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ebm.arguments import FloatArray
-from ebm.kernels.graphs import color_greedily
-from ebm.kernels.vectors import LANES, TILE
+from ebm.kernels.graphs import color_greedily, satisfy_bonds
 from ebm.models.two_state import TwoStateModel
+from ebm.sampling.kinds import Sorting, sort_sites
 
-_MIN_DENSITY = 0.25  # of couplings that may be stored as a full matrix
+
+class Spins(NamedTuple):
+    """The couplings, as a CSR matrix, and the fields of the same model in spins, over `unit`."""
+
+    J: Any
+    h: FloatArray
+    unit: float
 
 
 class Structure:
@@ -30,11 +36,13 @@ class Structure:
             if not self.reach.sum() < 1e300:
                 raise ValueError("The couplings and fields overflow. Divide them and T alike.")
         if sparse.issparse(sizes):
-            degrees = np.diff(sizes.indptr)
+            degrees, sizes = np.diff(sizes.indptr), sizes.data
         else:
             degrees = np.count_nonzero(sizes, axis=1)
         self.n_entries, self.max_degree = int(degrees.sum()), int(degrees.max())
-        self.last_layout: tuple[Any, Any] = None, None
+        self.smallest = float(sizes.min(where=sizes > 0, initial=np.inf))
+        self.last_layouts: dict[bool, tuple[Any, Any]] = {}  # for local and for cluster moves
+        self._last_sorting: tuple[Any, Any] = None, None
 
     @cached_property
     def is_symmetric(self) -> bool:
@@ -73,24 +81,44 @@ class Structure:
             return None
         return np.flatnonzero(self.colors == 1), np.flatnonzero(self.colors == 0)
 
-    def cost(self, kernel: str, n_chains: int) -> float:
-        """The work of one sweep of all chains, in about nanoseconds of one core."""
-        n, n_lanes = self.n_units, -(-n_chains // LANES) * LANES
-        if kernel == "sparse":
-            return n_lanes * (2 + 0.22 * n + 0.027 * self.n_entries)
-        if kernel == "dense":
-            return n_lanes * (2 + 0.7 * n) + n_chains * n * (0.15 + 0.0042 * n)
-        assert self.sides is not None
-        first, second = (-(-len(side) // TILE) * TILE for side in self.sides)
-        return n_chains * (30 + 0.5 * (first + second) + 0.01 * first * second)
+    @cached_property
+    def spins(self) -> Spins:
+        J, h = sparse.csr_array(self.couplings), self.fields
+        if not self.is_spin:
+            J, h = J / 4, h / 2 + J.sum(axis=1) / 4
+        unit = float(np.abs(J.data).max(initial=0)) or float(np.abs(h).max()) or 1.0
+        scaled = type(J)((J.data / unit, J.indices, J.indptr), shape=J.shape)
+        return Spins(scaled, h * (not self.is_symmetric) / unit, unit)
 
-    def fastest_kernel(self, n_chains: int) -> str:
-        kernels = ["sparse"]
-        if self.n_entries >= _MIN_DENSITY * self.n_units**2:
-            kernels.append("dense")
-        if self.sides and self.n_entries >= _MIN_DENSITY * 2 * np.prod([*map(len, self.sides)]):
-            kernels.append("bipartite")
-        return min(kernels, key=lambda kernel: self.cost(kernel, n_chains))
+    @property
+    def all_low(self) -> float:
+        """The energy, less the offset, with no unit at 1."""
+        return float(self.fields.sum() - self.couplings.sum() / 2) if self.is_spin else 0.0
+
+    @cached_property
+    def is_unfrustrated(self) -> bool:
+        """Whether some state satisfies every bond, whatever the fields."""
+        J = self.spins.J
+        signs, queue = np.zeros((2, self.n_units), np.int32)
+        starts, neighbors = J.indptr.astype(np.int64), J.indices.astype(np.int32)
+        return bool(satisfy_bonds(starts, neighbors, J.data, signs, queue))
+
+    @cached_property
+    def scatter(self) -> float:
+        """About the share of groups of sites whose neighbours do not lie in a line."""
+        J = self.spins.J
+        firsts = np.append(J.indices, 0)[J.indptr[:-1]]
+        return min(16 * np.count_nonzero(np.diff(firsts) != 1) / self.n_units, 1.0)
+
+    def sorting(self, free: NDArray[np.bool_], by_field: bool) -> Sorting:
+        key = free.tobytes(), by_field
+        last_key, sorting = self._last_sorting
+        if key != last_key:
+            labels = np.unique(self.spins.h, return_inverse=True)[1] if by_field else 0
+            sorting = sort_sites(self.spins.J, self.colors, self.n_visible, free, labels)
+            self._last_sorting = key, sorting
+        assert isinstance(sorting, Sorting)
+        return sorting
 
 
 _KNOWN: WeakKeyDictionary[TwoStateModel, Structure] = WeakKeyDictionary()

@@ -32,8 +32,8 @@ class Moments:
 
     every = 0
 
-    def __init__(self, n_chains: int, n_T: int, n_visible: int, scale: float) -> None:
-        self.energy, self.magnetization = Bins(2, n_chains, n_T), Bins(4, n_chains, n_T)
+    def __init__(self, n_chains: int, n_T: int, n_visible: int, scale: float, paired: bool) -> None:
+        self.energy, self.magnetization = (Bins(n, n_chains, n_T, paired) for n in (2, 4))
         self.n_visible, self.scale = n_visible, scale or 1.0
         self.reference = np.zeros(n_T)  # near the mean energy, so that E^2 keeps the variance
 

@@ -3,8 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+from numba.core import event
+
 import ebm
-from ebm.kernels import advance, graphs, series
+from ebm.kernels.advance import advance
 
 PROBE = """
 import ebm
@@ -15,15 +19,18 @@ print(run.states[0, 0], len(advance.stats.cache_hits), len(advance.stats.cache_m
 """
 
 
-def test_nothing_compiles_after_the_first_model():
-    kernels = advance.advance, advance.read_units, graphs.reorder_rows, series.accumulate
-    counts = set()
-    for seed in range(100):
-        glass = ebm.edwards_anderson(ebm.lattice.cubic(3 + seed % 3), seed=seed)
-        run = ebm.sample(glass, 2.0, n_sweeps=8 + seed, warmup=seed % 2, n_chains=1 + seed)
-        assert run.states.shape == (1 + seed, glass.n_units)
-        counts.add(tuple(len(kernel.signatures) for kernel in kernels))
-    assert len(counts) == 1
+@pytest.mark.parametrize("disorder", ["gaussian", "bimodal"])
+@pytest.mark.parametrize("call", [ebm.sample, ebm.temper])
+def test_nothing_compiles_after_the_first_model(call, disorder):
+    counts, kernels = set(), set()
+    with event.install_recorder("numba:compile") as compilations:
+        for seed in range(100):
+            glass = ebm.edwards_anderson(ebm.lattice.cubic(4 + seed % 3 * 2), disorder, seed=seed)
+            run = call(glass, np.geomspace(1, 2, 8), n_sweeps=8 + seed, warmup=seed % 2, n_chains=8)
+            assert (run.states.shape, run.verdicts.shape) == ((8, 8, glass.n_units), (8,))
+            counts.add((len(compilations.buffer), len(advance.signatures)))
+            kernels.add(run._simulations[0].dynamics.kernel)
+    assert len(counts) == len(kernels) == 1
 
 
 def test_a_new_process_hits_the_cache_until_a_helper_changes(tmp_path, monkeypatch):
@@ -38,6 +45,6 @@ def test_a_new_process_hits_the_cache_until_a_helper_changes(tmp_path, monkeypat
 
     assert probe() == ["1", "0", "1"]
     assert probe() == ["1", "1", "0"]
-    helper = tmp_path / "ebm/kernels/streams.py"
+    helper = tmp_path / "ebm/kernels/rules.py"
     helper.write_text(helper.read_text().replace("field > logistic(bits) *", "0.0 > field *"))
     assert probe() == ["-1", "0", "1"]

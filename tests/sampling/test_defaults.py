@@ -6,6 +6,7 @@ from scipy import stats
 
 import ebm
 from ebm.sampling import automatic
+from ebm.sampling.request import METHODS
 from tests.oracle import (
     AT_TC,
     OBSERVABLES,
@@ -19,23 +20,26 @@ from tests.oracle import (
 )
 
 
-@pytest.mark.parametrize("method", ["auto", "gibbs"])
+@pytest.mark.parametrize("method", METHODS)
 def test_ring_of_six(method):
     run = ebm.sample(ebm.Ising(ebm.lattice.chain(6)), T=2, method=method, seed=0)
     assert_within_error(run.energy_per_site, -0.478531)
     assert run.converged
 
 
-@pytest.mark.parametrize("method", ["auto", "gibbs"])
+@pytest.mark.parametrize("method", METHODS)
 def test_without_couplings_every_state_is_equally_likely(method):
-    run = ebm.sample(ebm.Ising(ebm.lattice.chain(6), J=0), T=2, method=method, keep_every=1, seed=0)
+    run = ebm.sample(
+        ebm.Ising(ebm.lattice.chain(6), J=0), T=2, method=method, keep_every=32, seed=0
+    )
     assert p_value(run.samples.reshape(-1, 6), np.full(64, 1 / 64)) > 1e-4
     assert (run.energy.value, run.energy.error, run.converged) == (0, 0, True)
 
 
 @pytest.mark.parametrize("J", [1, -1])
-def test_either_sign_of_the_coupling(J):
-    run = ebm.sample(ebm.Ising(ebm.lattice.square(4), J), T=2, seed=0)
+@pytest.mark.parametrize("method", METHODS)
+def test_either_sign_of_the_coupling(J, method):
+    run = ebm.sample(ebm.Ising(ebm.lattice.square(4), J), T=2, method=method, seed=0)
     assert_within_error(run.energy_per_site, -1.755380)
 
 
