@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import glasses, machines, processes
+from benchmarks import glasses, machines, magnets, processes, tempering
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("rows", nargs="*", help="S1, S2, S3, S13 or memory; by default all")
+    parser.add_argument("rows", nargs="*", help="S1 to S8, S13 or memory; by default all")
     parser.add_argument("--more", action="store_true", help="add other sizes and chain counts")
     parser.add_argument("--data", type=Path, help=f"the folder that holds {machines.TRAINED}")
     options = parser.parse_args()
@@ -16,6 +16,10 @@ def main() -> None:
         "S1": lambda: glasses.sparse_glass(options.more),
         "S2": lambda: glasses.dense_glass(options.more),
         "S3": lambda: machines.block_gibbs(options.more, options.data),
+        "S4": lambda: magnets.many_chains(options.more),
+        "S5": lambda: magnets.one_chain(options.more),
+        "S6": lambda: tempering.ladders(options.more),
+        "S7": lambda: magnets.clusters(options.more),
         "S13": processes.first_result,
         "memory": processes.memory,
     }

@@ -99,6 +99,15 @@ def frustrated(n_units, seed=0, units="spin", n_visible=None, density=1.0):
     return ebm.BoltzmannMachine.from_weights(W + W.T, b, n_visible, units, offset=0.7)
 
 
+def signs(n_units, density, seed=0, h=(0.4, -0.7, 0.0)):
+    """Couplings of ±0.6 on an irregular graph, with a few different fields."""
+    rng = np.random.default_rng(seed)
+    J = np.triu(rng.choice([-0.6, 0.6], (n_units,) * 2) * (rng.random((n_units,) * 2) < density), 1)
+    return ebm.BoltzmannMachine.from_weights(
+        J + J.T, np.resize(h, n_units), n_units - 2, "spin", 0.7
+    )
+
+
 def small_rbm(units="spin"):
     W = [[0.5, -1], [1.5, 0.25], [-0.75, 2]]
     return ebm.RBM.from_weights(W, [0.1, -0.2, 0.3], [0.4, -0.5], units=units)

@@ -1,5 +1,6 @@
 """Single-cluster flips (Wolff, Phys. Rev. Lett. 62, 361, 1989)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ebm.kernels.rules import SKIP
 from ebm.kernels.streams import Stream, close_stream, exponential, next_coins, open_stream
 from ebm.kernels.vectors import LANES, store
 
-_MEMORY = 0.9  # of the running averages, for each sweep
+_RUNAWAY = 16  # coverings of the sites; with a good average, less than one sweep in 10^8 gets there
 
 
 @inline
@@ -63,17 +64,17 @@ def sweep(
 ) -> None:
     """Try as many clusters as cover the sites once, on the average that the warm-up found.
 
-    To go on until they do cover them would favour the states after large clusters, so only the
-    warm-up does that.
+    To go on until they do cover them would favour the states that large clusters leave behind.
     """
     units, stream = state.units[chain, :, 0], open_stream(state.streams, chain)
-    n_units, seen = len(graph.starts) - 1, state.fields[chain]  # recent clusters, and their sites
-    n_clusters = n_sites = 0
-    wanted = max(round(n_units * seen[0] / seen[1]), 1) if seen[1] else 1
-    while n_sites < n_units if scratch.warming else n_clusters < wanted:
+    n_units, learnt = len(graph.starts) - 1, state.fields[chain]  # ln(clusters), and from how many
+    wanted, limit, n_clusters, n_sites = round(math.exp(learnt[0])), _RUNAWAY * n_units, 0, 0
+    while n_clusters < wanted and n_sites < limit:
         size, stream = _flip_cluster(graph, units, scratch, T[chain], stream)
         n_clusters, n_sites = n_clusters + 1, n_sites + size
-    if scratch.warming:
-        seen[0], seen[1] = _MEMORY * seen[0] + n_clusters, _MEMORY * seen[1] + n_sites
+    if scratch.warming or n_sites >= limit:
+        weight = 1.0 if n_sites >= limit else 4 / (4 + learnt[1])
+        learnt[0] += weight * (math.log(n_clusters * n_units / n_sites) - learnt[0])
+        learnt[1] += 1
     close_stream(state.streams, chain, stream)
     measure(graph.bonds, state, chain)

@@ -26,9 +26,9 @@ def sweep_cost(structure: Structure, kernel: str, n_chains: int) -> float:
         first, second = (-(-len(side) // TILE) * TILE for side in structure.sides)
         return n_chains * (30 + 0.5 * (first + second) + 0.01 * first * second)
     if kernel == "swendsen-wang":
-        return n_chains * (100 + 2.5 * n + (0.5 + structure.scatter / 2) * n_entries)
+        return n_chains * (100 + 2 * n + (1 + structure.scatter / 4) * n_entries)
     if kernel == "wolff":
-        return n_chains * (100 + 4 * n + 3 * n_entries)
+        return n_chains * (100 + 4 * n + 2.5 * n_entries)
     kinds = structure.sorting(np.ones(n, bool), by_field=kernel == "packed").kinds
     sizes = len(kinds.sizes), int(kinds.groups[-1]), int(np.diff(kinds.groups) @ kinds.degrees)
     return _grouped_cost(structure, kernel, n_chains, *sizes)
@@ -37,10 +37,10 @@ def sweep_cost(structure: Structure, kernel: str, n_chains: int) -> float:
 def _grouped_cost(
     structure: Structure, kernel: str, n_chains: int, n_kinds: int, n_groups: float, n_rows: float
 ) -> float:
-    reading = n_rows * (0.6 + 3.5 * structure.scatter)
+    reading = n_rows * (0.8 + 1.8 * structure.scatter)
     if kernel == "sites":
         return n_chains * (10 + 6 * n_kinds + 3.5 * n_groups + reading)
-    return -(-n_chains // WORD) * (60 + 50 * n_kinds + 28 * n_groups + 0.5 * n_rows + reading)
+    return -(-n_chains // WORD) * (60 + 50 * n_kinds + 23 * n_groups + 0.6 * n_rows + reading)
 
 
 def fastest_kernel(structure: Structure, n_chains: int, metropolis: bool) -> str:

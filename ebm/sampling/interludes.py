@@ -32,12 +32,16 @@ class Move(Protocol):
     def make(self, T: FloatArray, workers: Workers) -> None: ...
 
 
+def _period(move_cost: float, sweep_cost: float) -> int:
+    return math.ceil((move_cost + _OVERHEAD) / sweep_cost)
+
+
 class InterleavedChains:
     """While `warming`, the first sweeps each get a move, which clears the domain walls early."""
 
     def __init__(self, chains: Chains, move: Move, is_eager: bool) -> None:
         self._chains, self._move, self.n_chains = chains, move, chains.n_chains
-        self.period = math.ceil((move.cost + _OVERHEAD) / chains.cost)
+        self.period = _period(move.cost, chains.cost)
         self.cost = chains.cost + (move.cost + _OVERHEAD) / self.period
         self.warming, self._n_eager, self._wait = False, _EAGER_SWEEPS * is_eager, 0
 

@@ -107,8 +107,10 @@ class Structure:
     def scatter(self) -> float:
         """About the share of groups of sites whose neighbours do not lie in a line."""
         J = self.spins.J
-        firsts = np.append(J.indices, 0)[J.indptr[:-1]]
-        return min(16 * np.count_nonzero(np.diff(firsts) != 1) / self.n_units, 1.0)
+        # On a lattice, a site's neighbours are mostly those of the site before it, moved by one.
+        sums = np.diff(np.append(0, np.cumsum(J.indices, dtype=np.int64))[J.indptr])
+        breaks = np.count_nonzero(np.diff(sums) != np.diff(J.indptr)[1:])
+        return min(8 * breaks / self.n_units, 1.0)
 
     def sorting(self, free: NDArray[np.bool_], by_field: bool) -> Sorting:
         key = free.tobytes(), by_field

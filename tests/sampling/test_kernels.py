@@ -20,6 +20,7 @@ from tests.oracle import (
     law,
     machines,
     p_value,
+    signs,
     small_rbm,
 )
 
@@ -28,15 +29,6 @@ LOCAL = [kernel + variant for kernel in ("sparse", "dense", "sites") for variant
 GENERAL = [*LOCAL, "wolff", "swendsen-wang"]
 KERNELS = [*GENERAL, *("bipartite" + variant for variant in VARIANTS)]
 PLAIN = ["plain", "plain-metropolis"]
-
-
-def signs(n_units, density, seed=0, h=(0.4, -0.7, 0.0)):
-    """Couplings of ±0.6 on an irregular graph, with a few different fields."""
-    rng = np.random.default_rng(seed)
-    J = np.triu(rng.choice([-0.6, 0.6], (n_units,) * 2) * (rng.random((n_units,) * 2) < density), 1)
-    return ebm.BoltzmannMachine.from_weights(
-        J + J.T, np.resize(h, n_units), n_units - 2, "spin", 0.7
-    )
 
 
 MODELS = {
