@@ -1,16 +1,32 @@
 """A progress bar that shows in terminals and notebooks, and stays out of logs."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self
+
+_is_inner = ContextVar("is_inner", default=False)
+
+
+@contextmanager
+def inner_job() -> Iterator[None]:
+    """Within this block and thread, only bars that were asked for show."""
+    token = _is_inner.set(True)
+    try:
+        yield
+    finally:
+        _is_inner.reset(token)
 
 
 class Progress:
-    def __init__(self, wanted: bool | None) -> None:
+    def __init__(self, wanted: bool | None, unit: str = "sweeps") -> None:
         if wanted not in (None, True, False):
             raise TypeError(f"progress must be True, False or None, not {wanted!r}.")
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self._bar: Any = None
-        if wanted or (wanted is None and watched):
+        self._unit = unit
+        if wanted or (wanted is None and watched and not _is_inner.get()):
             from tqdm import tqdm  # the text bar, since it needs no widgets in a notebook
 
             shape = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
@@ -30,7 +46,8 @@ class Progress:
     def advance(self, n_sweeps: int) -> None:
         self._done += n_sweeps
         if self._bar is not None:
-            self._bar.set_postfix_str(f"{self._done:,} of {self._planned:,} sweeps", refresh=False)
+            tally = f"{self._done:,} of {self._planned:,} {self._unit}"
+            self._bar.set_postfix_str(tally, refresh=False)
             self._bar.n = (self._part + self._done / self._planned) / self._n_parts
             self._bar.miniters, self._bar.last_print_n = 0, self._bar.n  # it may have moved back
             self._bar.update(0)
