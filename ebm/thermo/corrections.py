@@ -46,10 +46,11 @@ class FitEstimate(Estimate):
         return FitEstimate(float(value), error, 0.5, 1.0, bool(converged), *parts)
 
     def __repr__(self) -> str:
+        verdict = "" if self.converged else ", NOT CONVERGED"
         if not self.error:
-            return f"{self.value:.7g} (fixed)"
+            return f"{self.value:.7g} (fixed{verdict})"
         parts = f"statistical {self.statistical:.2g}, systematic {self.systematic:.2g}"
-        return f"{self} ({parts}{'' if self.converged else ', NOT CONVERGED'})"
+        return f"{self} ({parts}{verdict})"
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,7 @@ def test_powers_are_fitted_or_held(quantity, name, power):
     wrong = collapse(data, quantity, Tc=2.0, nu=0.4)
     assert wrong.p_value < 1e-3 < held.p_value
     assert not wrong.converged
+    assert "0.4 (fixed, NOT CONVERGED)" in repr(wrong)
 
 
 def test_runs_of_the_square_lattice_give_onsager():
