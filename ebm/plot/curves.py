@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ebm.arguments import choice
+from ebm.arguments import FloatArray, choice
 from ebm.exact import Solution, solve
 from ebm.exact.solvers import is_quick
 from ebm.plot.axes import as_returned, panels
+from ebm.plot.marks import band, nearest, points, require
 from ebm.sampling.run import Run
+from ebm.thermo.equilibria import Equilibria
+from ebm.thermo.reweighting import Reweighted
+from ebm.thermo.spatial_result import Spatial
 
 _LABELS = {
     "energy_per_site": "energy per site $e$",
@@ -19,25 +23,48 @@ _LABELS = {
     "susceptibility": r"susceptibility $\chi$",
     "binder": "Binder ratio $U$",
 }
+_SPATIAL_LABELS = {
+    "correlation_length": r"correlation length $\xi$",
+    "correlation_ratio": r"$\xi / L$",
+    "connected_length": r"connected length $\xi_c$",
+    "staggered_magnetization": "staggered magnetisation $|m_s|$",
+    "staggered_susceptibility": r"staggered susceptibility $\chi_s$",
+    "staggered_binder": "staggered Binder ratio $U_s$",
+}
 _USUAL = ("energy_per_site", "abs_magnetization", "specific_heat", "susceptibility")
 _TRACED = ("energy_per_site", "magnetization", "abs_magnetization")
 _CURVE_POINTS = 80
 
 
-def _names(quantities: str | Sequence[str]) -> list[str]:
+def _labels(
+    quantities: str | Sequence[str] | None, usual: Sequence[str], labels: dict[str, str], ax: Any
+) -> dict[str, str]:
+    """The name and the axis label of each panel."""
+    if quantities is None:
+        quantities = usual[: None if ax is None else np.size(ax)]
     names = [quantities] if isinstance(quantities, str) else list(quantities)
     if not names:
-        raise ValueError(f"quantities is empty. Name some of {', '.join(_LABELS)}.")
-    return [choice("quantities", name, tuple(_LABELS)) for name in names]
+        raise ValueError(f"quantities is empty. Name some of {', '.join(labels)}.")
+    return {name: labels[choice("quantities", name, tuple(labels))] for name in names}
 
 
-def _require_run(run: object) -> None:
-    if not isinstance(run, Run):
-        raise TypeError(f"run must be the result of ebm.sample, not a {type(run).__name__}.")
+def _finite(T: FloatArray) -> Any:
+    """The places of the finite temperatures, from the lowest up."""
+    if np.isinf(T).all():
+        raise ValueError("This run has only T = infinity, which no axis can show.")
+    return np.argsort(T, kind="stable")[: np.isfinite(T).sum()]
+
+
+def _finish(axes: list[Any], labels: dict[str, str]) -> Any:
+    for panel, label in zip(axes, labels.values(), strict=True):
+        panel.set(xlabel="temperature $T$", ylabel=label)
+        if panel is axes[0] or "not converged" in panel.get_legend_handles_labels()[1]:
+            panel.legend(frameon=False)
+    return as_returned(axes)
 
 
 def thermodynamics(
-    run: Run,
+    run: Run | Spatial,
     quantities: str | Sequence[str] | None = None,
     *,
     exact: Solution | bool = True,
@@ -48,9 +75,11 @@ def thermodynamics(
 
     Parameters
     ----------
+    run
+        A result of `ebm.sample` or of `ebm.thermo.spatial`.
     quantities
-        Names of the run's observables, one for each panel. By default e, |m|, c and chi, or as many
-        of these as `ax` has axes.
+        Names of its observables, one for each panel. By default e, |m|, c and chi, or xi / L and
+        the staggered order; or as many of these as `ax` has axes.
     exact
         The line to compare with: a result of `ebm.exact.solve`, True to draw it where that is
         quick, or False.
@@ -61,33 +90,52 @@ def thermodynamics(
     >>> thermodynamics(run, "specific_heat").get_xlabel()
     'temperature $T$'
     """
-    _require_run(run)
-    usual = [name for name in _USUAL if name in run.defined][: None if ax is None else np.size(ax)]
-    names = _names(usual if quantities is None else quantities)
-    T = np.atleast_1d(run.T)
-    shown = np.flatnonzero(np.isfinite(T))
-    if not len(shown):
-        raise ValueError("This run has only T = infinity, which no axis can show.")
-    estimates = [getattr(run, name).map(np.atleast_1d)[shown] for name in names]
-    T = T[shown]
-    if exact is True and not run.is_clamped and is_quick(run.model):
+    require("run", run, "ebm.sample or ebm.thermo.spatial", Run, Spatial)
+    if isinstance(run, Spatial):
+        usual = [name for name in run.defined if name != "correlation_length"]
+        labels = _labels(quantities, usual, _SPATIAL_LABELS, ax)
+    else:
+        labels = _labels(quantities, [name for name in _USUAL if name in run.defined], _LABELS, ax)
+    shown = _finite(np.atleast_1d(run.T))
+    estimates = [getattr(run, name).map(np.atleast_1d)[shown] for name in labels]
+    T = np.atleast_1d(run.T)[shown]
+    if exact is True and isinstance(run, Run) and not run.is_clamped and is_quick(run.model):
         margin = 0 if np.ptp(T) else T[0] / 10
         exact = solve(run.model, np.linspace(T.min() - margin, T.max() + margin, _CURVE_POINTS))
-    axes = panels(ax, len(names))
-    for panel, name, estimate in zip(axes, names, estimates, strict=True):
+    axes = panels(ax, len(labels))
+    for panel, name, estimate in zip(axes, labels, estimates, strict=True):
         if isinstance(exact, Solution) and hasattr(exact, name):
             is_first = "exact" not in panel.get_legend_handles_labels()[1]
             line = {"color": "0.35", "linewidth": 1, "label": "exact" if is_first else None}
             panel.plot(exact.T, getattr(exact, name), **line)
-        dots = {"fmt": "o", "markersize": 4, "capsize": 2}
-        points = panel.errorbar(T, estimate.value, estimate.error, label=label, **dots)
-        if (doubtful := ~estimate.converged).any():
-            hollow = {"color": points[0].get_color(), "markerfacecolor": "white", "zorder": 3}
-            panel.plot(T[doubtful], estimate.value[doubtful], "o", label="not converged", **hollow)
-        panel.set(xlabel="temperature $T$", ylabel=_LABELS[name])
-        if panel is axes[0] or doubtful.any():
-            panel.legend(frameon=False)
-    return as_returned(axes)
+        points(panel, T, estimate, label=label)
+    return _finish(axes, labels)
+
+
+def reweighted(
+    result: Reweighted,
+    quantities: str | Sequence[str] | None = None,
+    *,
+    label: str = "reweighted",
+    ax: Any = None,
+) -> Any:
+    """Reweighted curves in bands of one standard error, beside the points that were sampled.
+
+    A curve that did not converge is dashed. `quantities` is as for `thermodynamics`.
+
+    >>> run = ebm.sample(ebm.Ising(ebm.lattice.square(4)), T=[2.0, 2.5, 3.0], seed=0)
+    >>> reweighted(ebm.thermo.reweight(run), "specific_heat").get_ylabel()
+    'specific heat $c$'
+    """
+    require("result", result, "ebm.thermo.reweight", Reweighted)
+    labels, T = _labels(quantities, _USUAL, _LABELS, ax), np.atleast_1d(result.T)
+    shown, sampled = _finite(T), Equilibria(result.runs)
+    is_finite = np.isfinite(sampled.T)
+    axes = panels(ax, len(labels))
+    for panel, name in zip(axes, labels, strict=True):
+        color = band(panel, T[shown], getattr(result, name).map(np.atleast_1d)[shown], label)
+        points(panel, sampled.T[is_finite], sampled.estimate(name)[is_finite], color=color)
+    return _finish(axes, labels)
 
 
 def trace(
@@ -102,11 +150,10 @@ def trace(
     >>> len(trace(run).lines)
     8
     """
-    _require_run(run)
+    require("run", run, "ebm.sample", Run)
     choice("quantity", quantity, _TRACED)
     history, temperatures = run.trace, np.atleast_1d(run.T)
-    with np.errstate(invalid="ignore"):
-        index = int(np.argmin(np.abs(temperatures - (T or 0))))
+    index = nearest(temperatures, T)
     if isinstance(history, list):
         history = history[index]
     (panel,) = panels(ax, 1, size=(6.0, 3.2))
