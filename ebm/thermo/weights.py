@@ -143,6 +143,7 @@ def _last_true(test: Callable[[float], bool], start: float, end: float) -> float
     return start
 
 
+@np.errstate(all="ignore")  # a search that runs away ends in the error below
 def _solve(terms: FloatArray, counts: FloatArray, sizes: FloatArray) -> FloatArray:
     """A factor for each row of terms, such that the rows' shares of all counts equal `sizes`.
 
@@ -153,11 +154,14 @@ def _solve(terms: FloatArray, counts: FloatArray, sizes: FloatArray) -> FloatArr
         sums = factors @ terms
         claimed = factors * (terms @ (counts / sums))
         if np.abs(claimed - sizes).max() < 1e-9 * sizes.max():
-            break
+            return factors
         roots = terms * (np.sqrt(counts) / sums)
         # The ridge fixes the common factor, and those of histograms that do not overlap.
         hessian = np.diag(claimed + 1e-10 * sizes) - roots @ roots.T * np.outer(factors, factors)
         step = np.linalg.solve(hessian, sizes - claimed)
         step -= step.mean()
         factors *= np.exp(step * np.log1p(np.ptp(step)) / np.ptp(step))
-    return factors
+    raise ValueError(
+        "No density of states fits these runs: a cold one holds energies far too high for its T. "
+        "Its chains are stuck, so leave it out or let it converge."
+    )

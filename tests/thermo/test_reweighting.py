@@ -108,6 +108,17 @@ def test_tied_chains_and_temperatures_do_not_shrink_the_error(n_chains):
     assert reweight(doubled, 2.4).energy.error == pytest.approx(error)
 
 
+def test_a_huge_penalty_does_not_blur_the_low_levels():
+    class Constrained:
+        n_units, units = 6, "binary"
+
+        def energy(self, x):
+            return 1e20 * x[..., 0] * x[..., 1] - x @ np.arange(6) * 0.3
+
+    run = ebm.sample(Constrained(), [1.0, 3.0, np.inf], seed=0, **SHORT)
+    assert_exact(reweight(run, [0.7, 2.0]), Constrained())
+
+
 def test_doubtful_runs_give_doubtful_results():
     good = ebm.sample(FERRO, 3.0, seed=0)
     result = reweight([good, ebm.sample(FERRO, 2.5, n_sweeps=3, warmup=0, seed=0)], [2.8])
@@ -125,6 +136,9 @@ def test_what_the_data_cannot_tell_is_refused():
             reweight(run, T)
     with pytest.raises(ValueError, match=r"T = 1\.5 and 5 do not overlap"):
         reweight([hot, cold])
+    stuck = ebm.sample(ebm.Ising(ebm.lattice.square(8)), [1e-9, 2.0, 3.0], seed=0, **SHORT)
+    with pytest.raises(ValueError, match="stuck"):
+        reweight(stuck)
     with pytest.raises(ValueError, match="in every measurement"):
         reweight(ebm.sample(FERRO, 0.1, start=np.ones(16), seed=0, **SHORT), 1.0)
 
