@@ -1,13 +1,15 @@
 """Transfer matrices for rings and open chains, with any couplings and fields."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ebm.arguments import FloatArray
+from ebm.exact.elimination import Elimination
 from ebm.exact.levels import Levels
-from ebm.exact.solution import Solver
+from ebm.exact.solution import Solver, without_noise
 from ebm.models.two_state import TwoStateModel
 
 
@@ -48,9 +50,21 @@ class Chain(Solver):
         counts = np.zeros((len(self._visible), 2, 2, 2))
         counts[..., 0] = 1
         counts[self._visible, 1] = 0, 1
-        histogram: FloatArray = self._multiply(T, counts)[1][: self.model.n_visible + 1]
-        histogram[histogram < 1e-14 * histogram.max()] = 0  # noise of the Fourier transforms
-        return histogram
+        return without_noise(self._multiply(T, counts)[1][: self.model.n_visible + 1])
+
+    @cached_property
+    def _elimination(self) -> Elimination:
+        """It is slower, but sees single units."""
+        assert isinstance(self.model, TwoStateModel)
+        solver = Elimination.recognize(self.model, np.inf)
+        assert solver is not None
+        return solver
+
+    def means(self, T: float, whole: Levels) -> FloatArray:
+        return self._elimination.means(T, whole)
+
+    def correlations(self, T: float, whole: Levels) -> FloatArray:
+        return self._elimination.correlations(T, whole)
 
     def _multiply(self, T: float, counts: Any) -> tuple[Levels, Any]:
         """The trace of the product and, given each entry's histogram, that of the whole."""

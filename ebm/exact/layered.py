@@ -134,8 +134,7 @@ class Layered(Solver):
         return means
 
     def magnetization(self, T: float, whole: Levels) -> float:
-        low, mean = self._layer.low, self.means(T, whole)[: self.model.n_visible].mean()
-        return float(2 * (mean - low) / (1 - low) - 1)
+        return self.magnetization_from_means(T, whole)
 
     def correlations(self, T: float, whole: Levels) -> FloatArray:
         n_units = self.model.n_units

@@ -35,6 +35,10 @@ class Solver:
         """<m>, where there is a quicker way than through the histogram."""
         return None
 
+    def magnetization_from_means(self, T: float, whole: Levels) -> float:
+        low, mean = self.model.layers[0].low, self.means(T, whole)[: self.model.n_visible].mean()
+        return float(2 * (mean - low) / (1 - low) - 1)
+
     def means(self, T: float, whole: Levels) -> FloatArray:
         raise self.lacks("the means of single units")
 
@@ -46,6 +50,11 @@ class Solver:
             f"The exact method for this model ({self.name}) does not give {quantity}. "
             "Estimate it with ebm.sample."
         )
+
+
+def without_noise(histogram: FloatArray) -> FloatArray:
+    """A histogram from Fourier transforms, with zeros where it holds only their rounding."""
+    return np.where(histogram < 1e-14 * histogram.max(), 0, histogram)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,6 +94,25 @@ class Solution:
     @property
     def energy_per_site(self) -> Any:
         return self.energy / self._solver.model.n_units
+
+    @property
+    def free_energy(self) -> Any:
+        """F = -T ln Z, the total. At T = 0 it is the ground states' energy."""
+        offset = self._solver.model.offset
+        return self._each(lambda T, whole: whole.floor + offset - T * whole.log_count)
+
+    @property
+    def free_energy_per_site(self) -> Any:
+        return self.free_energy / self._solver.model.n_units
+
+    @property
+    def entropy(self) -> Any:
+        """S = (<E> - F) / T, the total. At T = 0 it is ln of the number of ground states."""
+        return self._each(lambda T, whole: whole.log_count + (whole.excess / T if T else 0))
+
+    @property
+    def entropy_per_site(self) -> Any:
+        return self.entropy / self._solver.model.n_units
 
     @property
     def specific_heat(self) -> Any:

@@ -3,11 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ebm.arguments import choice, temperatures
+from ebm.arguments import FloatArray, choice, temperatures
 from ebm.exact.chain import Chain
+from ebm.exact.elimination import Elimination
 from ebm.exact.enumeration import Enumeration
 from ebm.exact.kaufman import Kaufman
 from ebm.exact.layered import Layered, layered_work, unbonded_units
+from ebm.exact.orders import MAX_WIDTH
 from ebm.exact.solution import Solution, Solver
 from ebm.models.interface import CheckedModel, CustomModel, Model, checked_model
 
@@ -19,6 +21,7 @@ _QUICK = 2**25
 _REACH = {
     "enumeration": f"enumeration reaches {MAX_ENUMERATED} units ({_MAX_CUSTOM} for a custom class)",
     "layers": "summing out a layer reaches about 25 units in the other",
+    "elimination": f"elimination needs a graph whose width is at most {MAX_WIDTH}",
     "chain": "transfer matrices need a ring or open chains",
     "kaufman": "Kaufman's formula needs a uniform, unfrustrated square torus with h = 0",
 }
@@ -31,8 +34,9 @@ def solve(model: Model, T: ArrayLike, *, method: str = "auto") -> Solution:
     ----------
     method
         "enumeration" visits all states of up to 32 units. "layers" sums out units that share no
-        bond, such as an RBM's larger layer. "chain" and "kaufman" solve chains and the periodic
-        square lattice at any size. "auto" picks among them.
+        bond, such as an RBM's larger layer. "elimination" solves narrow graphs, such as trees and
+        strips, of any length. "chain" and "kaufman" solve chains and the periodic square lattice
+        at any size. "auto" picks among them.
 
     Examples
     --------
@@ -47,17 +51,30 @@ def solve(model: Model, T: ArrayLike, *, method: str = "auto") -> Solution:
             f"This model of {checked.n_units} units is beyond an exact solution: {reasons}. "
             "Use ebm.sample(model, T) for estimates with error bars."
         )
+    return _solution(solver, T)
+
+
+def solve_within(model: Model, T: FloatArray, work: float) -> Solution | None:
+    """The solution, if all temperatures together take no more work than this many states."""
+    solver = _pick(checked_model(model), "auto", work / T.size)
+    return _solution(solver, T) if solver and solver.work * T.size <= work else None
+
+
+def is_quick(model: Model) -> bool:
+    """Whether `solve` answers fast enough to be called for whole curves of its observables."""
+    solver = _pick(checked_model(model), "auto", _QUICK // 16)
+    if solver is None or (isinstance(solver, Elimination) and not solver.has_quick_histogram):
+        return False
+    return solver.work <= _QUICK // 16
+
+
+def _solution(solver: Solver, T: FloatArray) -> Solution:
     levels = tuple(solver.levels(each) for each in np.atleast_1d(T).tolist())
     return Solution(T if T.ndim else float(T), solver, levels)
 
 
-def is_quick(model: Model) -> bool:
-    """Whether `solve` answers fast enough to be called for a whole curve."""
-    solver = _pick(checked_model(model), "auto")
-    return solver is not None and solver.work <= _QUICK // 16
-
-
-def _pick(model: CheckedModel, method: str) -> Solver | None:
+def _pick(model: CheckedModel, method: str, limit: float = _MAX_WORK) -> Solver | None:
+    """The best solver. `limit` cuts short the search for one whose work would exceed it."""
     n_units = model.n_units
     if isinstance(model, CustomModel):
         fits = method in ("auto", "enumeration") and n_units <= _MAX_CUSTOM
@@ -66,13 +83,20 @@ def _pick(model: CheckedModel, method: str) -> Solver | None:
         return Enumeration(model) if n_units <= MAX_ENUMERATED else None
     if method in ("chain", "kaufman"):
         return (Chain if method == "chain" else Kaufman).recognize(model)
+    if method == "elimination":
+        return Elimination.recognize(model, limit)
 
     summed = unbonded_units(model)
     work = layered_work(summed)
     if method == "auto":
+        enumerated = 2**n_units if n_units <= MAX_ENUMERATED else np.inf
         # Sums over states come first where they are quick, since they give every observable.
-        if work > _QUICK and (closed := Chain.recognize(model) or Kaufman.recognize(model)):
-            return closed
-        if n_units <= MAX_ENUMERATED and 2**n_units < work:
+        if work > _QUICK and (
+            structured := Chain.recognize(model)
+            or Kaufman.recognize(model)
+            or Elimination.recognize(model, min(work, enumerated, limit))
+        ):
+            return structured
+        if enumerated < work:
             return Enumeration(model)
-    return Layered(model, summed) if work <= _MAX_WORK else None
+    return Layered(model, summed) if work <= limit else None

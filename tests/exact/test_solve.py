@@ -22,14 +22,16 @@ from tests.oracle import (
 TEMPERATURES = st.sampled_from([0.0, 0.3, 1.0, 5.0, np.inf])
 
 
-def assert_matches(solution, expected, skip=()):
-    for name in expected.keys() - set(skip):
+def assert_matches(solution, expected):
+    for name in expected:
         np.testing.assert_allclose(
             getattr(solution, name), expected[name], 1e-7, 1e-10, err_msg=name
         )
 
 
-@given(machines(max_units=11), TEMPERATURES, st.sampled_from(["enumeration", "layers"]))
+@given(
+    machines(max_units=11), TEMPERATURES, st.sampled_from(["enumeration", "layers", "elimination"])
+)
 def test_sums_match_the_plain_sum(model, T, method):
     assert_matches(solve(model, T, method=method), averages(model, T))
 
@@ -53,13 +55,13 @@ def test_transfer_matrices_match_the_plain_sum(n, seed, T, binary, n_cuts):
     ring = ebm.Ising(nx.cycle_graph(rng.permutation(n).tolist()), J, rng.normal(size=n))
     units, n_visible = "binary" if binary else "spin", rng.integers(1, n + 1)
     model = ebm.BoltzmannMachine.from_weights(ring.couplings, ring.fields, n_visible, units)
-    assert_matches(solve(model, T, method="chain"), averages(model, T), ["means", "correlations"])
+    assert_matches(solve(model, T, method="chain"), averages(model, T))
 
 
-@pytest.mark.parametrize("method", ["enumeration", "layers", "chain"])
+@pytest.mark.parametrize("method", ["enumeration", "layers", "elimination", "chain"])
 def test_degenerate_ground_states_count_equally(method):
     model = ebm.Ising(ebm.lattice.chain(9), J=-0.1)
-    assert_matches(solve(model, 0, method=method), averages(model, 0), ["means", "correlations"])
+    assert_matches(solve(model, 0, method=method), averages(model, 0))
 
 
 def test_a_long_ring_matches_the_textbook():
@@ -132,9 +134,9 @@ def test_an_rbm_goes_through_its_smaller_layer_either_way_round():
         ebm.sherrington_kirkpatrick(33, seed=0),
         ebm.Ising(ebm.lattice.square(64), h=0.1),
         ebm.Ising(ebm.lattice.square(15), J=-1),
-        ebm.Ising(ebm.lattice.square(16, periodic=False)),
+        ebm.Ising(ebm.lattice.square(40, periodic=False)),
         ebm.edwards_anderson(ebm.lattice.square(16), "bimodal", seed=0),
-        ebm.Ising(nx.disjoint_union(nx.cycle_graph(50), nx.cycle_graph(50))),
+        ebm.Ising(nx.random_regular_graph(3, 400, seed=0)),
         ebm.RBM(100, 100, seed=0),
         ThreeSpin(40),
     ],
