@@ -37,7 +37,7 @@ class Bucket:
 
     @property
     def size(self) -> int:
-        return len(self.units) * 2 << self.neighbors.shape[1]
+        return len(self.units) * 2 << len(self.neighbors[0])
 
 
 def buckets_for(order: Order) -> list[Bucket]:
