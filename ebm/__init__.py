@@ -12,6 +12,7 @@ from ebm.sampling.sample import ConvergenceWarning, extend, sample
 from ebm.sampling.temper import temper
 from ebm.sampling.tempered_run import TemperedRun
 from ebm.stats import Estimate
+from ebm.thermo import disorder_average, log_partition
 
 __version__ = "0.1.0"
 
@@ -25,10 +26,12 @@ __all__ = [
     "Model",
     "Run",
     "TemperedRun",
+    "disorder_average",
     "edwards_anderson",
     "exact",
     "extend",
     "lattice",
+    "log_partition",
     "plot",
     "recall",
     "sample",

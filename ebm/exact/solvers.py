@@ -54,18 +54,17 @@ def solve(model: Model, T: ArrayLike, *, method: str = "auto") -> Solution:
     return _solution(solver, T)
 
 
-def solve_within(model: Model, T: FloatArray, work: float) -> Solution | None:
-    """The solution, if all temperatures together take no more work than this many states."""
+def solve_within(
+    model: Model, T: FloatArray, work: float, magnetic: bool = False
+) -> Solution | None:
+    """The solution, if all temperatures together take no more work than this many states.
+
+    `magnetic` says that the distribution of m will be read, which can be far slower.
+    """
     solver = _pick(checked_model(model), "auto", work / T.size)
+    if magnetic and isinstance(solver, Elimination) and not solver.has_quick_histogram:
+        return None
     return _solution(solver, T) if solver and solver.work * T.size <= work else None
-
-
-def is_quick(model: Model) -> bool:
-    """Whether `solve` answers fast enough to be called for whole curves of its observables."""
-    solver = _pick(checked_model(model), "auto", _QUICK // 16)
-    if solver is None or (isinstance(solver, Elimination) and not solver.has_quick_histogram):
-        return False
-    return solver.work <= _QUICK // 16
 
 
 def _solution(solver: Solver, T: FloatArray) -> Solution:

@@ -1,6 +1,24 @@
 """Plots of results. Each takes `ax=` and returns the axes; matplotlib loads on first use."""
 
-from ebm.plot.curves import thermodynamics, trace
+from ebm.plot.curves import free_energy, reweighted, thermodynamics
+from ebm.plot.glass import ladder, overlap_distribution
+from ebm.plot.history import trace
 from ebm.plot.pictures import configuration
+from ebm.plot.scaling import collapse, crossing
+from ebm.plot.space import correlation, structure_factor
+from ebm.plot.spectra import density_of_states
 
-__all__ = ["configuration", "thermodynamics", "trace"]
+__all__ = [
+    "collapse",
+    "configuration",
+    "correlation",
+    "crossing",
+    "density_of_states",
+    "free_energy",
+    "ladder",
+    "overlap_distribution",
+    "reweighted",
+    "structure_factor",
+    "thermodynamics",
+    "trace",
+]

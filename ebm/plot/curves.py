@@ -1,4 +1,4 @@
-"""Observables against temperature and against time."""
+"""Observables against temperature."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,34 +6,21 @@ from typing import Any
 import numpy as np
 
 from ebm.arguments import FloatArray, choice
-from ebm.exact import Solution, solve
-from ebm.exact.solvers import is_quick
+from ebm.exact import Solution
+from ebm.exact.solvers import solve_within
 from ebm.plot.axes import as_returned, panels
-from ebm.plot.marks import band, nearest, points, require
+from ebm.plot.labels import GLASS_LABELS, LABELS, POTENTIAL_LABELS, SPATIAL_LABELS
+from ebm.plot.marks import band, points, require
 from ebm.sampling.run import Run
+from ebm.sampling.tempered_run import TemperedRun
+from ebm.thermo.anneal.potentials import FreeEnergy
 from ebm.thermo.equilibria import Equilibria
-from ebm.thermo.reweighting import Reweighted
-from ebm.thermo.spatial_result import Spatial
+from ebm.thermo.histograms.reweighting import Reweighted
+from ebm.thermo.space.result import Spatial
 
-_LABELS = {
-    "energy_per_site": "energy per site $e$",
-    "magnetization": "magnetisation $m$",
-    "abs_magnetization": "magnetisation $|m|$",
-    "specific_heat": "specific heat $c$",
-    "susceptibility": r"susceptibility $\chi$",
-    "binder": "Binder ratio $U$",
-}
-_SPATIAL_LABELS = {
-    "correlation_length": r"correlation length $\xi$",
-    "correlation_ratio": r"$\xi / L$",
-    "connected_length": r"connected length $\xi_c$",
-    "staggered_magnetization": "staggered magnetisation $|m_s|$",
-    "staggered_susceptibility": r"staggered susceptibility $\chi_s$",
-    "staggered_binder": "staggered Binder ratio $U_s$",
-}
 _USUAL = ("energy_per_site", "abs_magnetization", "specific_heat", "susceptibility")
-_TRACED = ("energy_per_site", "magnetization", "abs_magnetization")
 _CURVE_POINTS = 80
+_CURVE_WORK = 2**28  # in enumerated states: about a second
 
 
 def _labels(
@@ -63,6 +50,26 @@ def _finish(axes: list[Any], labels: dict[str, str]) -> Any:
     return as_returned(axes)
 
 
+def _against_T(
+    result: Any, labels: dict[str, str], exact: Solution | bool, label: str, ax: Any
+) -> Any:
+    shown = _finite(np.atleast_1d(result.T))
+    estimates = [getattr(result, name).map(np.atleast_1d)[shown] for name in labels]
+    T, curve = np.atleast_1d(result.T)[shown], exact if isinstance(exact, Solution) else None
+    if exact is True:
+        margin = 0 if np.ptp(T) else T[0] / 10
+        fine = np.linspace(T.min() - margin, T.max() + margin, _CURVE_POINTS)
+        curve = solve_within(result.model, fine, _CURVE_WORK, isinstance(result, Run))
+    axes = panels(ax, len(labels))
+    for panel, name, estimate in zip(axes, labels, estimates, strict=True):
+        if curve and hasattr(curve, name):
+            is_first = "exact" not in panel.get_legend_handles_labels()[1]
+            line = {"color": "0.35", "linewidth": 1, "label": "exact" if is_first else None}
+            panel.plot(curve.T, getattr(curve, name), **line)
+        points(panel, T, estimate, label=label)
+    return _finish(axes, labels)
+
+
 def thermodynamics(
     run: Run | Spatial,
     quantities: str | Sequence[str] | None = None,
@@ -76,7 +83,7 @@ def thermodynamics(
     Parameters
     ----------
     run
-        A result of `ebm.sample` or of `ebm.thermo.spatial`.
+        A result of `ebm.sample`, `ebm.temper` or `ebm.thermo.spatial`.
     quantities
         Names of its observables, one for each panel. By default e, |m|, c and chi, or xi / L and
         the staggered order; or as many of these as `ax` has axes.
@@ -93,23 +100,12 @@ def thermodynamics(
     require("run", run, "ebm.sample or ebm.thermo.spatial", Run, Spatial)
     if isinstance(run, Spatial):
         usual = [name for name in run.defined if name != "correlation_length"]
-        labels = _labels(quantities, usual, _SPATIAL_LABELS, ax)
+        labels = _labels(quantities, usual, SPATIAL_LABELS, ax)
     else:
-        labels = _labels(quantities, [name for name in _USUAL if name in run.defined], _LABELS, ax)
-    shown = _finite(np.atleast_1d(run.T))
-    estimates = [getattr(run, name).map(np.atleast_1d)[shown] for name in labels]
-    T = np.atleast_1d(run.T)[shown]
-    if exact is True and isinstance(run, Run) and not run.is_clamped and is_quick(run.model):
-        margin = 0 if np.ptp(T) else T[0] / 10
-        exact = solve(run.model, np.linspace(T.min() - margin, T.max() + margin, _CURVE_POINTS))
-    axes = panels(ax, len(labels))
-    for panel, name, estimate in zip(axes, labels, estimates, strict=True):
-        if isinstance(exact, Solution) and hasattr(exact, name):
-            is_first = "exact" not in panel.get_legend_handles_labels()[1]
-            line = {"color": "0.35", "linewidth": 1, "label": "exact" if is_first else None}
-            panel.plot(exact.T, getattr(exact, name), **line)
-        points(panel, T, estimate, label=label)
-    return _finish(axes, labels)
+        known = LABELS | GLASS_LABELS if isinstance(run, TemperedRun) else LABELS
+        labels = _labels(quantities, [name for name in _USUAL if name in run.defined], known, ax)
+    has_twin = isinstance(run, Run) and not run.is_clamped
+    return _against_T(run, labels, has_twin if exact is True else exact, label, ax)
 
 
 def reweighted(
@@ -128,7 +124,7 @@ def reweighted(
     'specific heat $c$'
     """
     require("result", result, "ebm.thermo.reweight", Reweighted)
-    labels, T = _labels(quantities, _USUAL, _LABELS, ax), np.atleast_1d(result.T)
+    labels, T = _labels(quantities, _USUAL, LABELS, ax), np.atleast_1d(result.T)
     shown, sampled = _finite(T), Equilibria(result.runs)
     is_finite = np.isfinite(sampled.T)
     axes = panels(ax, len(labels))
@@ -138,26 +134,23 @@ def reweighted(
     return _finish(axes, labels)
 
 
-def trace(
-    run: Run, quantity: str = "energy_per_site", *, T: float | None = None, ax: Any = None
+def free_energy(
+    result: FreeEnergy,
+    quantities: str | Sequence[str] | None = None,
+    *,
+    exact: Solution | bool = True,
+    label: str | None = None,
+    ax: Any = None,
 ) -> Any:
-    """The history of up to eight chains. Chains that agree wander about one level.
+    """The result of `ebm.thermo.free_energy` against T, drawn as by `thermodynamics`.
 
-    `quantity` is "energy_per_site", "magnetization" or "abs_magnetization". For a run at several
-    temperatures, the one nearest to `T` is shown; by default the lowest.
+    `quantities` are "free_energy_per_site", "entropy_per_site", "energy_per_site" or
+    "log_partition"; by default the first three.
 
-    >>> run = ebm.sample(ebm.Ising(ebm.lattice.square(4)), T=2.0, seed=0)
-    >>> len(trace(run).lines)
-    8
+    >>> result = ebm.thermo.free_energy(ebm.Ising(ebm.lattice.square(4)), T=[1.0, 2.0, 3.0])
+    >>> free_energy(result, "entropy_per_site").get_ylabel()
+    'entropy per site $s$'
     """
-    require("run", run, "ebm.sample", Run)
-    choice("quantity", quantity, _TRACED)
-    history, temperatures = run.trace, np.atleast_1d(run.T)
-    index = nearest(temperatures, T)
-    if isinstance(history, list):
-        history = history[index]
-    (panel,) = panels(ax, 1, size=(6.0, 3.2))
-    panel.plot(history.sweeps, getattr(history, quantity).T, linewidth=0.8, alpha=0.8)
-    panel.set(xlabel="sweep", ylabel=_LABELS[quantity])
-    panel.set_title(f"{'annealed to ' if run.is_anneal else ''}$T$ = {temperatures[index]:.4g}")
-    return panel
+    require("result", result, "ebm.thermo.free_energy", FreeEnergy)
+    labels = _labels(quantities, list(POTENTIAL_LABELS)[:3], POTENTIAL_LABELS, ax)
+    return _against_T(result, labels, exact, label or result.method, ax)

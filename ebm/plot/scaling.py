@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ebm.plot.axes import panels
-from ebm.plot.curves import _LABELS
+from ebm.plot.labels import ALL_LABELS
 from ebm.stats.estimate import Estimate
 from ebm.stats.joint import JointEstimate
-from ebm.thermo.collapses import Collapse
-from ebm.thermo.crossings import Crossing
+from ebm.thermo.scaling.collapses import Collapse
+from ebm.thermo.scaling.crossings import Crossing
 
 _SIZE = (5.2, 3.8)
 _MAX_MARKERS = 30
@@ -30,7 +30,7 @@ def crossing(result: Crossing, *, ax: Any = None) -> Any:
     Tc = result.Tc
     panel.axvline(Tc.value, color="0.35", linewidth=1)
     panel.axvspan(Tc.value - Tc.error, Tc.value + Tc.error, color="0.85", zorder=0)
-    panel.set(xlabel="temperature $T$", ylabel=_LABELS.get(result.quantity, result.quantity))
+    panel.set(xlabel="temperature $T$", ylabel=ALL_LABELS.get(result.quantity, result.quantity))
     _annotate(panel, {"T_c": Tc})
     return panel
 
@@ -47,7 +47,7 @@ def collapse(result: Collapse, *, ax: Any = None) -> Any:
     """
     _require(result, Collapse)
     (panel,) = panels(ax, 1, _SIZE)
-    label, power = _LABELS.get(result.quantity, result.quantity), 0.0
+    label, power = ALL_LABELS.get(result.quantity, result.quantity), 0.0
     shown = {"T_c": result.Tc, r"\nu": result.nu}
     if (beta := result.beta_over_nu) is not None:
         label, power, shown[r"\beta/\nu"] = label + r" $L^{\beta/\nu}$", beta.value, beta

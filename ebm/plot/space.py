@@ -7,7 +7,7 @@ import numpy as np
 from ebm.arguments import FloatArray
 from ebm.plot.axes import panels
 from ebm.plot.marks import nearest, points, require
-from ebm.thermo.spatial_result import Spatial
+from ebm.thermo.space.result import Spatial
 
 _MAX_CURVES = 6
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ebm.plot.axes import panels
 from ebm.plot.marks import points, require
-from ebm.thermo.density import DensityOfStates
+from ebm.thermo.histograms.density import DensityOfStates
 
 
 def density_of_states(result: DensityOfStates, *, label: str | None = None, ax: Any = None) -> Any:

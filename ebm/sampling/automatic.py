@@ -12,6 +12,7 @@ from ebm.sampling.loop import Loop
 from ebm.sampling.record import Record
 from ebm.sampling.request import DEFAULT_CHAINS, Request
 from ebm.sampling.simulation import Simulation
+from ebm.sampling.walls import clear_walls
 
 WORK = 3e10  # for each temperature, in about nanoseconds of one core
 MAX_SWEEPS = 2**20
@@ -73,11 +74,11 @@ def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> int:
         trial = simulation.record
         settled, stuck = bool(trial.converged().all()), _worst_r_hat(trial) > _STUCK_R_HAT
         misled = settled and _missed_a_deeper_valley(simulation, loop)
+        stuck &= not (mended := not settled and clear_walls(simulation))
         # Critical slowing down, which tempering does not cure, is over in a few times N sweeps.
         patience = max(256, 4 * simulation.request.model.n_units) * (1 if stuck else 16)
-        if (misled or (not settled and length >= patience)) and _try_tempering(
-            simulation, loop, budget
-        ):
+        needs_more = misled or (length >= patience and not (settled or mended))
+        if needs_more and _try_tempering(simulation, loop, budget):
             length, stuck = _first_length(simulation), True
         elif settled or 2 * length * (1 + stuck) > min(budget / simulation.cost, MAX_SWEEPS / 2):
             break

@@ -57,8 +57,13 @@ class Chains(Protocol):
         """The current states, (n_chains, n_units)."""
 
 
-class Replicas(Chains, Protocol):
-    """Chains that make one kind of sweep, and whose states other moves can change."""
+class Writable(Chains, Protocol):
+    def write(self, bits: Bits) -> None:
+        """Replace the states. The random streams go on."""
+
+
+class Replicas(Writable, Protocol):
+    """Chains that make one kind of sweep, and can exchange their temperatures."""
 
     warming: bool  # whether sweeps may tune themselves, which equilibrium forbids
     places: NDArray[np.uint32]  # of the units among the `Output.words` of a block
@@ -73,6 +78,3 @@ class Replicas(Chains, Protocol):
         out: Output,
     ) -> None:
         """Like `advance`, with an exchange after each sweep. T is one row, and may be changed."""
-
-    def write(self, bits: Bits) -> None:
-        """Replace the states. The random streams go on."""

@@ -30,9 +30,8 @@ class Moves:
         rng: np.random.Generator,
     ) -> None:
         self.tempered = core if isinstance(core, TemperedChains) else None
-        self._tunable: list[Replicas | InterleavedChains] = [
-            core.replicas if isinstance(core, TemperedChains) else core
-        ]
+        self.replicas = core.replicas if isinstance(core, TemperedChains) else core
+        self._tunable: list[Replicas | InterleavedChains] = [self.replicas]
         self.chains: Chains = core
         # The fewest sweeps in which a new state can reach the lowest temperature.
         self.transit = len(self.tempered.rungs) if self.tempered else 1

@@ -12,14 +12,15 @@ from ebm.sampling.chains import Batch
 from ebm.stats.analysis import Function, analyze
 from ebm.stats.bins import Bins
 from ebm.stats.estimate import Estimate
+from ebm.stats.moments import binder_ratio, variance
 
 _FORMULAS: dict[str, Function] = {
     "energy": lambda e, e2: e,
-    "energy_variance": lambda e, e2: e2 - e**2,
+    "energy_variance": variance,
     "magnetization": lambda m, size, m2, m4: m,
     "abs_magnetization": lambda m, size, m2, m4: size,
-    "abs_variance": lambda m, size, m2, m4: m2 - size**2,
-    "binder": lambda m, size, m2, m4: 1 - m4 / (3 * m2**2),
+    "abs_variance": lambda m, size, m2, m4: variance(size, m2),
+    "binder": lambda m, size, m2, m4: binder_ratio(m2, m4),
 }
 NAMES = tuple(_FORMULAS)
 MEANS = "energy", "magnetization", "abs_magnetization"

@@ -1,7 +1,7 @@
 """Estimates whose errors are correlated, such as the points of a reweighted curve."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,11 @@ class JointEstimate(Estimate):
         fields = value, np.sqrt(np.square(deviations).sum(axis=0)), tau, r_hat, converged
         plain = Estimate(*np.broadcast_arrays(*fields)).map(np.copy)
         return JointEstimate(**vars(plain), deviations=deviations)
+
+    def with_common_error(self, error: Any) -> "JointEstimate":
+        """With an independent error added, which moves all entries together."""
+        deviations = np.vstack([self.deviations, np.broadcast_to(error, self.value.shape)])
+        return replace(self, error=np.hypot(self.error, error), deviations=deviations)
 
     def _plain(self) -> Estimate:
         return Estimate(self.value, self.error, self.tau, self.r_hat, self.converged)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import ebm
 from ebm.exact import solve
-from ebm.exact.solvers import is_quick
+from ebm.exact.solvers import solve_within
 from tests.oracle import OBSERVABLES, TC, averages, law, machines
 
 
@@ -70,7 +70,7 @@ def test_what_is_too_dear_is_refused():
     with pytest.raises(ValueError, match="width is at most"):
         solve(ebm.Ising(ebm.lattice.square(128)), 1.0, method="elimination")
     strip = ebm.edwards_anderson(ebm.lattice.square((12, 200), periodic=False), seed=0)
-    assert not is_quick(strip)
+    assert solve_within(strip, np.ones(1), 2**40, magnetic=True) is None
     solution = solve(strip, 1.0)
     assert "|m|" not in repr(solution)
     for name in ("binder", "correlations"):

@@ -49,3 +49,17 @@ def test_configurations():
     assert image.get_array().shape == (3, 3)
     with pytest.raises(ValueError, match="Pass one state"):
         ebm.plot.configuration(FERRO, np.ones((2, 16)))
+
+
+def test_a_tempered_run_shows_its_overlaps_and_its_ladder():
+    run = ebm.temper(ebm.sherrington_kirkpatrick(12, seed=0), [2.0, 0.5, np.inf, 1.0], seed=0)
+    (line,) = ebm.plot.overlap_distribution(run, T=0.45).lines
+    assert (line.get_ydata() == run.overlap_distribution.value[1]).all()
+    doubled = ebm.plot.overlap_distribution(run, average=2 * run.overlap_distribution)
+    assert (doubled.lines[0].get_ydata() == 2 * line.get_ydata()).all()
+    assert (ebm.plot.ladder(run).patches[0].get_data().values == run.swap_rates).all()
+    assert "g" in ebm.plot.thermodynamics(run, "glass_binder").get_ylabel()
+    with pytest.raises(ValueError, match="same size and ladder"):
+        ebm.plot.overlap_distribution(run, average=run.energy)
+    with pytest.raises(TypeError, match=r"ebm\.temper"):
+        ebm.plot.ladder(ebm.sample(run.model, 1.0, n_sweeps=1, warmup=0))

@@ -276,3 +276,27 @@ def test_entries_that_never_varied_have_an_error_too():
     model = ebm.Ising(ebm.lattice.square(4))
     run = ebm.sample(model, 0.5, correlations=True, seed=0)
     assert_within_error(run.correlations, averages(model, 0.5)["correlations"])
+
+
+@pytest.mark.parametrize(
+    ("J", "h"), [((1, -0.2), 0), ((-1, 0), 1)], ids=["frustrated", "in a field"]
+)
+def test_domain_walls_that_clusters_cannot_flip_are_cleared(J, h):
+    lattice = ebm.lattice.square(48, neighbor_order=2)
+    model = ebm.Ising(lattice, J, h)
+    ordered = np.sign(J[0]) ** np.indices((48, 48)).sum(axis=0).ravel()
+    expected = ebm.sample(model, 1.0, start=ordered, n_sweeps=5000, warmup=100, seed=1).energy
+    run = ebm.sample(model, 1.0, seed=0)
+    assert abs(run.energy.value - expected.value) < 4.5 * np.hypot(run.energy.error, expected.error)
+    assert run.converged
+    assert "tempering" not in run.method
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("J", "T"), [(1, TC), (1, 1.5), (-1, TC)])
+def test_a_large_lattice_needs_no_settings(J, T):
+    model = ebm.Ising(ebm.lattice.square(128), J)
+    run, exact = ebm.sample(model, T, seed=0), ebm.exact.solve(model, T)
+    assert_within_error(run.energy, exact.energy)
+    assert_within_error(run.specific_heat, exact.specific_heat)
+    assert run.converged

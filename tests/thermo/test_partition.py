@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import special
 
 import ebm
-from ebm.thermo import anneal_plan, free_energy
+from ebm.thermo import free_energy
+from ebm.thermo.anneal import plan
 from tests.oracle import (
     TC,
     ThreeSpin,
@@ -120,7 +121,7 @@ def test_collapsed_weights_are_not_converged(method, monkeypatch):
     assert hurried.converged.tolist() == [True, False]
     assert hurried[1].effective_sample_size < 5
     assert "NOT CONVERGED" in repr(hurried)
-    monkeypatch.setattr(anneal_plan, "WORK", 1e6)
+    monkeypatch.setattr(plan, "WORK", 1e6)
     with pytest.warns(ebm.ConvergenceWarning, match="T = 1.5 "):
         assert not ebm.log_partition(ferro, 1.5, method=method, seed=0).converged
 
@@ -134,7 +135,7 @@ def test_healthy_weights_in_the_wrong_valley_are_not_converged():
 
 
 def test_a_failed_anneal_is_followed_by_another_method(monkeypatch):
-    monkeypatch.setattr(anneal_plan, "WORK", 1e6)
+    monkeypatch.setattr(plan, "WORK", 1e6)
     with pytest.warns(ebm.ConvergenceWarning):
         assert (
             ebm.log_partition(ebm.sherrington_kirkpatrick(200, seed=0), 0.1, seed=0).method
@@ -209,7 +210,7 @@ def test_the_plot_shows_points_on_the_exact_line():
     axes = ebm.plot.free_energy(result)
     assert set(axes[0].get_legend_handles_labels()[1]) == {"exact", "anneal", "not converged"}
     line, points = axes[1].lines[:2]
-    assert points.get_ydata()[0] == pytest.approx(line.get_ydata()[-1], abs=0.01)
+    assert points.get_ydata()[-1] == pytest.approx(line.get_ydata()[-1], abs=0.01)
     assert ebm.plot.free_energy(result, "log_partition", exact=False, ax=axes[0]) is axes[0]
     with pytest.raises(TypeError, match=r"ebm\.thermo\.free_energy"):
         ebm.plot.free_energy(result.log_partition)

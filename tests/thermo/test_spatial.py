@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import ebm
 from ebm import lattice as lattices
 from ebm.thermo import spatial
-from ebm.thermo.fourier import Fourier
+from ebm.thermo.space.fourier import Fourier
 from tests import oracle
 
 SHORT = {"n_sweeps": 300, "warmup": 200, "seed": 0}

@@ -1,0 +1,1 @@
+"""ln Z and free energies by annealing."""

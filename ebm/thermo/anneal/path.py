@@ -1,0 +1,47 @@
+"""Where the rungs of an anneal go. A pilot run decides, so that the anneal itself is unbiased."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ebm.arguments import FloatArray
+from ebm.thermo.anneal.annealer import Annealer, Rungs
+
+_N_CHAINS = 64
+_KNEE = 2.0  # the pilot's stops are even in beta up to here, and geometric beyond
+_STRETCH = 8  # sweeps; each stop has one stretch to settle and two to compare
+_EVEN_SHARE = 0.15  # of the rungs, which cover what the pilot has missed
+_STRIDE_LENGTH = 0.5  # the spread of ln(weight) that one stride may add
+
+
+class Path(NamedTuple):
+    """Inverse temperatures, and the thermodynamic length from T = infinity to each."""
+
+    beta: FloatArray
+    distance: FloatArray
+
+    def rungs(self, n_steps: int) -> Rungs:
+        """Even steps in length, which makes the variance of ln(weight) least."""
+        length = self.distance[-1]
+        beta = np.interp(np.linspace(0, length, n_steps + 1), self.distance, self.beta)
+        return Rungs(beta, max(int(n_steps * _STRIDE_LENGTH / length), 1))
+
+
+def survey(annealer: Annealer, coldest: float) -> Path:
+    """Measure the length's density, the root of 2 tau Var E, from beta = 0 to `coldest`.
+
+    It comes from how a chain's energy changes between two stretches. The spread between chains
+    would not do: once they are frozen in different valleys, more rungs gain nothing.
+    """
+    reach = math.asinh(coldest / _KNEE)
+    even = np.linspace(0, 1, 16 + math.ceil(4 * min(reach, 32)))
+    beta = _KNEE * np.sinh(reach * even)
+    beta[-1] = coldest
+    chains = annealer.start(annealer.random_bits(_N_CHAINS))
+    energy = annealer.energies(chains, beta.repeat(3 * _STRETCH))
+    _, early, late = energy.reshape(len(beta), 3, _STRETCH, -1).mean(axis=2).swapaxes(0, 1)
+    density = (late - early).std(axis=1) * math.sqrt(_STRETCH / 2)
+    density[density < 1e-12 * np.abs(energy).max()] = 0  # rounding in frozen chains
+    distance = np.append(0, (np.diff(beta) * (density[1:] + density[:-1]) / 2).cumsum())
+    return Path(beta, distance + max(_EVEN_SHARE * distance[-1], 1) * even)

@@ -1,0 +1,1 @@
+"""Multi-histogram reweighting, and the density of states."""

@@ -1,0 +1,1 @@
+"""Correlations in space, and staggered order."""
