@@ -10,20 +10,29 @@ Floats = NDArray[np.float64]
 
 @kernel
 def accumulate(
-    values: Floats, origin: Floats, count: int, size: int, sums: Floats, products: Floats
+    values: Floats,
+    period: int,
+    origin: Floats,
+    count: int,
+    size: int,
+    sums: Floats,
+    products: Floats,
 ) -> None:
     """Add values (step, series, column), less the origin, to bins that already hold `count` steps.
 
-    Columns beyond the bins' width wrap around, which pools chains. The order of the additions does
-    not depend on how the steps are split between calls. `values` is overwritten.
+    Columns wrap around at `period`, and again at the bins' width, which pools chains. The order
+    of the additions does not depend on how the steps are split between calls. `values` is
+    overwritten.
     """
     n_steps, n_series, n_columns = values.shape
     width = sums.shape[2]
     for step in range(n_steps):
         into = (count + step) // size
-        for start in range(0, n_columns, width):
+        start = 0
+        while start < n_columns:
+            stop = start + min(width, period - start % period)
             for k in range(n_series):
-                x, zero, total = values[step, k, start : start + width], origin[k], sums[into, k]
+                x, zero, total = values[step, k, start:stop], origin[k], sums[into, k]
                 for column in range(len(x)):
                     x[column] -= zero[column]
                     total[column] += x[column]
@@ -31,6 +40,7 @@ def accumulate(
                     y, product = values[step, m, start:], products[k, m]
                     for column in range(len(x)):
                         product[column] += x[column] * y[column]
+            start = stop
 
 
 @kernel

@@ -21,8 +21,6 @@ _GOAL_R_HAT = 1.01
 _GOAL_DRAWS = 5000
 _GOAL_DRAWS_ON_A_LADDER = 1000  # it has fewer chains, and is mostly one of many disorder samples
 _STUCK_R_HAT = 1.2
-_SCOUT_SWEEPS = 32
-_VALLEY_SIGMAS = 6.0
 _FIRST_WORK = 2e6  # a shorter first trial would cost less than its analysis
 _MAX_KEPT = 2**28  # unit values, where the user keeps samples of a run of unknown length
 
@@ -73,7 +71,7 @@ def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> int:
         budget -= length * (1 + stuck) * simulation.cost
         trial = simulation.record
         settled, stuck = bool(trial.converged().all()), _worst_r_hat(trial) > _STUCK_R_HAT
-        misled = settled and _missed_a_deeper_valley(simulation, loop)
+        misled = settled and _cools(simulation) and simulation.missed_a_valley(loop)
         stuck &= not (mended := not settled and clear_walls(simulation))
         # Critical slowing down, which tempering does not cure, is over in a few times N sweeps.
         patience = max(256, 4 * simulation.request.model.n_units) * (1 if stuck else 16)
@@ -88,23 +86,6 @@ def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> int:
     simulation.record.doubtful_until = np.inf if misled else 0 if settled else length
     enough = 2 ** math.ceil(math.log2(256 * _slowest_tau(trial))) if settled else 2 * length
     return min(max(enough, 2 * _first_length(simulation), length // 4), 2 * length)
-
-
-def _missed_a_deeper_valley(simulation: Simulation, loop: Loop) -> bool:
-    """Whether a sudden quench gets far below the cooled chains' energy.
-
-    Cooling through a first-order transition leads all chains into the same wrong valley.
-    """
-    if not _cools(simulation):
-        return False
-    record, moments = simulation.record, simulation.record.moments
-    energy, variance = (record.estimate(name).value[0] for name in ("energy", "energy_variance"))
-    quenched = simulation.scout(loop, _SCOUT_SWEEPS)
-    cooled = moments.reference[0] + energy * moments.scale
-    if len(simulation.request.twinned):  # each clamp has an energy of its own
-        cooled = simulation.lowest_energies(loop, _SCOUT_SWEEPS)[: len(quenched)]
-    margin = _VALLEY_SIGMAS * math.sqrt(max(variance, 0)) * moments.scale
-    return bool((quenched < cooled - margin - 2 * simulation.dynamics.resolution).any())
 
 
 def _cools(simulation: Simulation) -> bool:

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from ebm.arguments import FloatArray
-from ebm.sampling.chains import Batch
 from ebm.sampling.dynamics import dynamics_for
 from ebm.sampling.loop import Loop
 from ebm.sampling.request import Request
@@ -20,18 +19,6 @@ _PILOTS = 4
 _MAX_PILOT_RUNGS = 64
 _UNUSED = np.ones((1, 1))  # tempered chains know their own temperatures
 _ROUNDS = 64, 128, 512  # sweeps; the second half of each is measured
-
-
-class _MeanEnergy:
-    every = 0
-
-    def __init__(self, n_rungs: int) -> None:
-        self.sums, self.count = np.zeros(n_rungs), 0
-
-    def record(self, batch: Batch) -> None:
-        for row in batch.energy.reshape(len(batch.energy), _PILOTS, -1).sum(axis=1):
-            self.sums += row
-        self.count += len(batch.energy) * _PILOTS
 
 
 def likely_size(log_ratio: float, n_units: int) -> int:
@@ -65,11 +52,10 @@ def tuned_ladder(
         return np.concatenate([[coldest], coldest / (np.exp(-logs[1:-1]) - shift), [hottest]])
 
     for n_sweeps in _ROUNDS:
-        rungs, energy = temperatures(logs), _MeanEnergy(len(logs))
+        rungs = temperatures(logs)
         pilot = TemperedChains(dynamics, bits, rungs, every_rung, rng)
-        for recorders in ([], [energy]):
-            loop.run(pilot, model.n_units, range(n_sweeps // 2), lambda _: _UNUSED, recorders)
-        rises = np.diff(np.sort(energy.sums)) / energy.count
+        energy = loop.energies(pilot, model.n_units, n_sweeps, lambda _: _UNUSED)[n_sweeps // 2 :]
+        rises = np.diff(np.sort(energy.reshape(-1, len(rungs)).mean(axis=0)))
         steps = np.hypot(np.sqrt(-np.diff(1 / rungs) * rises), _LEAST * np.diff(logs))
         lengths, old_logs = np.append(0, np.cumsum(steps)), logs
         if n_sweeps == _ROUNDS[-1]:

@@ -56,3 +56,25 @@ class Loop:
                         batch if wanted.all() else batch._replace(bits=batch.bits[wanted])
                     )
             self.progress.advance(len(chunk))
+
+    def energies(
+        self,
+        chains: Chains,
+        n_units: int,
+        n_sweeps: int,
+        temperatures: Callable[[range], FloatArray],
+    ) -> FloatArray:
+        """The energies after each sweep of a short run, (n_sweeps, n_chains)."""
+        history = _History()
+        self.run(chains, n_units, range(n_sweeps), temperatures, [history])
+        return np.concatenate(history.parts)
+
+
+class _History:
+    every = 0
+
+    def __init__(self) -> None:
+        self.parts: list[FloatArray] = []
+
+    def record(self, batch: Batch) -> None:
+        self.parts.append(batch.energy)

@@ -8,6 +8,7 @@ from ebm.models.two_state import TwoStateModel
 from ebm.sampling.chains import Chains, Replicas
 from ebm.sampling.dynamics import Compiled
 from ebm.sampling.interludes import Houdayer, InterleavedChains, Move, SwendsenWang
+from ebm.sampling.layout import CLUSTER_MOVES
 from ebm.sampling.request import Request
 from ebm.sampling.reversal import ReversedChains
 from ebm.sampling.structure import structure_of
@@ -38,9 +39,13 @@ class Moves:
         names = [request.sweep] + ["tempering"] * bool(self.tempered)
         move = _cluster_move(request, core, T, rng.spawn(1)[0])
         self.paired = isinstance(move, Houdayer)  # chain c depends on chain c + n_chains / 2
+        # Sweeps between two chances for a given site to flip, and for the whole system; 0 is never.
+        self.site_period = request.model.n_units if request.sweep == "wolff" else self.transit
+        self.cluster_period = int(request.sweep in CLUSTER_MOVES)
         if move:
             self.chains = InterleavedChains(core, move, is_eager=not self.paired)
             self._tunable.append(self.chains)
+            self.cluster_period = 0 if self.paired else self.chains.period
             names.append(move.name)
         if len(request.twinned):
             originals = np.ravel(request.twinned[:, None] * len(T) + range(len(T)))
@@ -76,7 +81,8 @@ def _cluster_move(
         return SwendsenWang(clusters(), core, rng) if T.min() < structure.hot else None
     if not isinstance(core, TemperedChains):
         return None
-    can_pair = request.n_chains % 2 == 0 and not len(request.twinned)
+    # A single pair would be one chain to the verdict, with none to compare it with.
+    can_pair = request.n_chains % 2 == 0 and request.n_chains > 2 and not len(request.twinned)
     is_planar = structure.n_entries <= _PLANAR_DEGREE * model.n_units
     wanted = can_pair and is_planar if request.houdayer is None else request.houdayer
     return Houdayer(clusters(), core, rng) if wanted else None

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ebm.arguments import FloatArray
+from ebm.models.two_state import TwoStateModel
 from ebm.sampling.dynamics import Dynamics
 from ebm.sampling.glass import OverlapMoments
 from ebm.sampling.loop import Recorder
@@ -13,12 +14,14 @@ from ebm.sampling.moves import Moves
 from ebm.sampling.recorders import Correlations, Observed, Samples
 from ebm.sampling.request import Request
 from ebm.sampling.series import Thinner
+from ebm.sampling.structure import structure_of
 from ebm.sampling.thermal import MEANS, NAMES, Moments, Tracer
 from ebm.sampling.twins import Agreement
 from ebm.stats.analysis import Function
 from ebm.stats.bins import Bins
 from ebm.stats.estimate import Estimate
 
+_VALLEY_SIGMAS = 6.0
 _CROWD = 8  # chains from random starts whose agreement shows that a frozen state is the right one
 
 
@@ -28,7 +31,8 @@ class Record:
     def __init__(
         self, request: Request, dynamics: Dynamics, T: FloatArray, moves: Moves, keep_samples: bool
     ) -> None:
-        self._request, self._dynamics, self._T, self._transit = request, dynamics, T, moves.transit
+        self._request, self._dynamics, self._T = request, dynamics, T
+        self._period, self._cluster_period = moves.site_period, moves.cluster_period
         self._is_trivial = dynamics.scale == 0 or len(request.clamped) == request.model.n_units
         size, layer, n_visible = (request.n_chains, len(T)), request.layer, request.model.n_visible
         every = 1 if request.is_anneal else request.measure_every
@@ -79,19 +83,20 @@ class Record:
 
     def of_overlaps(self, bins: Bins, function: Function) -> Estimate:
         assert self.overlaps is not None
-        estimate = self.overlaps.estimate(bins, function, self._transit, self._trust_constant)
+        estimate = self.overlaps.estimate(bins, function, self._period, self._trust_constant)
         return self._if_trusted(estimate)
 
     @property
-    def _is_known(self) -> bool:
-        """A quantity that never varies may be constant, or merely frozen."""
+    def has_witnesses(self) -> bool:
+        """Whether the chains' agreement means something even where they are frozen."""
         request = self._request
         return self._is_trivial or (request.start is None and request.n_chains >= _CROWD)
 
     @property
     def _trust_constant(self) -> Any:
         varies = self.moments.varies(self._dynamics.resolution)
-        return varies | self._is_known | (self._request.is_ladder and self.mixes)
+        is_fed = self._request.is_ladder and self.mixes and varies[self._T.argmax()]
+        return varies | self.has_witnesses | is_fed
 
     def _if_trusted(self, estimate: Estimate) -> Estimate:
         trusted = np.isfinite(estimate.value) & (self.n_sweeps > self.doubtful_until) & self.mixes
@@ -102,7 +107,7 @@ class Record:
             return self.of_overlaps(self.overlaps.sites, lambda q, q2, q4, q2_k: q2)
         resolution, twins = self._dynamics.resolution, self._agreement
         known, options = (
-            self._is_known,
+            self.has_witnesses,
             {"trust_constant": self._trust_constant, "alike": not twins},
         )
         if key in self.averages:
@@ -117,13 +122,14 @@ class Record:
             )
             verdict = estimate.converged & check.converged
             estimate = replace(estimate, tau=check.tau, r_hat=check.r_hat, converged=verdict)
-        error = np.maximum(estimate.error, self._unseen(key, estimate))
+        least = np.maximum(self._unseen(key, estimate), self._unseen_reversal(key))
+        error = np.maximum(estimate.error, least)
         return self._if_trusted(replace(estimate, error=error))
 
     def _unseen(self, key: Any, estimate: Estimate) -> Any:
         """What one excitation, just too rare to be seen, would add. No error is smaller."""
         model = self._request.model
-        n_values = self._request.n_chains * max(self.moments.energy.count / self._transit, 1)
+        n_values = self._request.n_chains * max(self.moments.energy.count / self._period, 1)
         share = (self._T > 0) * (not self._is_trivial) / n_values
         size: Any
         if key in self.averages:  # its own size is the only hint of such a quantity's steps
@@ -137,6 +143,25 @@ class Record:
         elif key == "binder":  # it responds to relative changes of m
             size /= np.maximum(self.estimate("abs_magnetization").value, size)
         return share * size ** (2 if key.endswith(("variance", "binder")) else 1)
+
+    def _unseen_reversal(self, key: Any) -> Any:
+        """In a weak uniform field, a cluster move may all too rarely reverse the whole system."""
+        model, applies = self._request.model, key in ("magnetization", "energy", "energy_variance")
+        if not (applies and self._cluster_period and isinstance(model, TwoStateModel)):
+            return 0
+        (_, h, unit), m = structure_of(model).spins, self.estimate("abs_magnetization").value
+        cost = 2 * abs(h.sum()) * m * unit
+        n_moves = self._request.n_chains * max(self.n_sweeps / self._cluster_period, 1)
+        with np.errstate(over="ignore"):
+            share = np.minimum(np.exp(-cost / self._T), 1 / n_moves) * (cost > 0)
+        size = 2 * m if key == "magnetization" else cost / self.moments.scale
+        return share * size ** (2 if key == "energy_variance" else 1)
+
+    def lies_far_above(self, energies: FloatArray, item: int, own: Any = None) -> bool:
+        """Whether any of these energies is far below the record's mean, or below `own`."""
+        mean, spread = self.moments.mean_and_spread(item)
+        margin = _VALLEY_SIGMAS * spread + 2 * self._dynamics.resolution
+        return bool((energies < (mean if own is None else own) - margin).any())
 
     def thermal(self) -> list[Estimate]:
         """The estimates that decide the verdict."""

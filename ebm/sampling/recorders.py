@@ -137,11 +137,11 @@ class Correlations(Averages):
             bins.count += len(part)
 
     def _add(self, bits: Bits, sums: FloatArray) -> None:
-        n_groups, n_units = len(sums), self._layer.size
+        n_units = self._layer.size
         upper = np.triu(np.ones((n_units, n_units), bool))
         for group, item in np.ndindex(sums.shape[:2]):
             # Sums of whole numbers are exact, so BLAS threads cannot change a bit.
-            x = self._layer.from_bits(bits[:, group::n_groups, item], np.float32)
+            x = self._layer.from_bits(bits[:, self._bins.groups == group, item], np.float32)
             x = x.reshape(-1, n_units)
             products = x.T @ x.copy()  # for x.T @ x, NumPy mirrors a triangle, slowly
             np.fill_diagonal(products, x.sum(axis=0))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ebm.arguments import FloatArray, IntArray
-from ebm.sampling.chains import Batch, Bits, Chains
+from ebm.sampling.chains import Bits, Chains
 from ebm.sampling.dynamics import Dynamics, dynamics_for
 from ebm.sampling.loop import Loop, Recorder
 from ebm.sampling.moves import Moves, is_frustrated
@@ -14,20 +14,7 @@ from ebm.sampling.starts import first_bits
 from ebm.sampling.tempering import TemperedChains
 
 _RECORDING_COST = 10  # for each chain and sweep
-_SCOUTS = 64
-
-
-class _Energies:
-    """Each chain's latest and lowest energy."""
-
-    every = 0
-
-    def __init__(self, n_chains: int) -> None:
-        self.latest = self.lowest = np.full(n_chains, np.inf)
-
-    def record(self, batch: Batch) -> None:
-        self.latest = batch.energy[-1]
-        self.lowest = np.minimum(self.lowest, batch.energy.min(axis=0))
+_SCOUTS, _SCOUT_SWEEPS = 64, 32
 
 
 class Simulation:
@@ -38,6 +25,7 @@ class Simulation:
         self.T = np.atleast_1d(request.T)[which]
         self._rows = np.append(np.arange(request.n_chains), request.twinned)
         self.n_warm = 0
+        self._scouted: FloatArray | None = None
         if request.is_ladder:
             self.start_tempering(np.sort(self.T), shown=np.argsort(np.argsort(self.T)))
         else:
@@ -80,20 +68,24 @@ class Simulation:
     def paired(self) -> bool:
         return self.moves.paired
 
-    def scout(self, loop: Loop, n_sweeps: int) -> FloatArray:
-        """The energies that new chains reach at T, each clamped like the run's chain of its row."""
-        bits = self._first_bits(1)[: min(self.request.n_chains, _SCOUTS), 0]
-        scouts, energies = self.dynamics.start(bits, self.rng.spawn(1)[0]), _Energies(len(bits))
-        T = np.full((1, len(bits)), self.T[0])
-        loop.run(scouts, self.request.model.n_units, range(n_sweeps), lambda _: T, [energies])
-        return energies.latest
+    def missed_a_valley(self, loop: Loop) -> bool:
+        """Whether a sudden quench to the highest T gets far below the chains' energy there.
 
-    def lowest_energies(self, loop: Loop, n_sweeps: int) -> FloatArray:
-        """The lowest energy of each chain during some more sweeps of warm-up."""
-        energies = _Energies(self.chains.n_chains)
-        self._run(loop, range(n_sweeps), None, n_sweeps, [energies])
-        self.n_warm += n_sweeps
-        return energies.lowest
+        Cooling through a first-order transition leads all chains into the same wrong valley, and a
+        ladder that is frozen throughout stays wherever it began.
+        """
+        request, n_units, item = self.request, self.request.model.n_units, int(self.T.argmax())
+        if self._scouted is None or not request.is_ladder:
+            rows = np.arange(min(request.n_chains, _SCOUTS) if len(request.twinned) else _SCOUTS)
+            rng, T = self.rng.spawn(1)[0], np.full((1, len(rows)), self.T[item])
+            scouts = self.dynamics.start(first_bits(request, rows, 1, rng)[:, 0], rng)
+            self._scouted = loop.energies(scouts, n_units, _SCOUT_SWEEPS, lambda _: T)[-1]
+        own = None
+        if len(request.twinned):  # each clamp has an energy of its own
+            T, self.n_warm = np.tile(self.T, (1, request.n_chains)), self.n_warm + _SCOUT_SWEEPS
+            own = loop.energies(self.chains, n_units, _SCOUT_SWEEPS, lambda _: T).min(axis=0)
+            own = own[: len(self._scouted)]
+        return self.record.lies_far_above(self._scouted, item, own)
 
     @property
     def cost(self) -> float:
@@ -122,8 +114,11 @@ class Simulation:
         if tempered and not record.n_sweeps:
             tempered.restart_counts()
         self._run(loop, record.grow(n_sweeps), None, n_sweeps, record.recorders)
-        if tempered and self.request.is_ladder and is_frustrated(self.request.model):
-            record.mixes = bool(tempered.round_trips.mean() >= 1)
+        if tempered and self.request.is_ladder:
+            travels = tempered.round_trips.mean() >= 1 or not is_frustrated(self.request.model)
+            record.mixes = bool(
+                travels and (record.has_witnesses or not self.missed_a_valley(loop))
+            )
 
     def observe(self, loop: Loop, sweeps: range, recorders: list[Recorder]) -> None:
         """Make more sweeps for other recorders than the run's own."""

@@ -13,6 +13,8 @@ from ebm.kernels.graphs import color_greedily, satisfy_bonds
 from ebm.models.two_state import TwoStateModel
 from ebm.sampling.kinds import Sorting, sort_sites
 
+_CORNER = 64
+
 
 class Spins(NamedTuple):
     """The couplings, as a CSR matrix, and the fields of the same model in spins, over `unit`."""
@@ -98,10 +100,9 @@ class Structure:
     @cached_property
     def is_unfrustrated(self) -> bool:
         """Whether some state satisfies every bond, whatever the fields."""
-        J = self.spins.J
-        signs, queue = np.zeros((2, self.n_units), np.int32)
-        starts, neighbors = J.indptr.astype(np.int64), J.indices.astype(np.int32)
-        return bool(satisfy_bonds(starts, neighbors, J.data, signs, queue))
+        # A corner settles it for a dense glass, which then needs no sparse copy.
+        corner = sparse.csr_array(self.couplings[:_CORNER, :_CORNER])
+        return _can_satisfy(corner) and _can_satisfy(self.spins.J)
 
     @cached_property
     def scatter(self) -> float:
@@ -121,6 +122,12 @@ class Structure:
             self._last_sorting = key, sorting
         assert isinstance(sorting, Sorting)
         return sorting
+
+
+def _can_satisfy(J: Any) -> bool:
+    signs, queue = np.zeros((2, J.shape[0]), np.int32)
+    starts, neighbors = J.indptr.astype(np.int64), J.indices.astype(np.int32)
+    return bool(satisfy_bonds(starts, neighbors, J.data, signs, queue))
 
 
 _KNOWN: WeakKeyDictionary[TwoStateModel, Structure] = WeakKeyDictionary()

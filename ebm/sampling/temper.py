@@ -82,6 +82,11 @@ def temper(
     options = method, start, clamp, None, keep_every, observables, correlations, measure_every
     request = checked_request(model, ladder, n_sweeps, n_chains, warmup, *options)
     request = replace(request, is_ladder=True, houdayer=_checked_houdayer(houdayer, request))
+    if method == "wolff":
+        raise ValueError(
+            "A sweep of Wolff's move is a number of clusters that suits one temperature, so it "
+            'cannot climb a ladder. Use method="swendsen-wang".'
+        )
     if len(request.twinned):
         raise ValueError("Overlaps compare chains with one clamp. Give one row of clamp values.")
     seed = seeds.settle(seed)

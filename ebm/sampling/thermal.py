@@ -58,6 +58,16 @@ class Moments:
         resolution = (resolution / self.scale) ** (1 if name == "energy" else 2)
         return analyze(self.energy, _FORMULAS[name], resolution=resolution, **options)
 
+    def mean_and_spread(self, item: int) -> tuple[float, float]:
+        """Of the energy at one temperature, in the model's units and without an analysis."""
+        bins, n_values = self.energy, self.energy.count * self.energy.n_chains
+        mean = bins.sums[:, 0, item :: bins.n_items].sum() / n_values
+        square = bins.products[0, 0, item :: bins.n_items].sum() / n_values
+        spread = float(np.sqrt(np.maximum(variance(mean, square), 0)))
+        return self.reference[item] + (
+            bins.origin[0, item] + mean
+        ) * self.scale, spread * self.scale
+
     def varies(self, resolution: float) -> Any:
         """For each temperature, whether the energy has ever changed."""
         squares = self.energy.products[0, 0].reshape(-1, self.energy.n_items).sum(axis=0)

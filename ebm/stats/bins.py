@@ -34,9 +34,9 @@ class Bins:
     def __init__(self, n_series: int, n_chains: int, n_items: int, paired: bool = False) -> None:
         slots = n_slots(n_series * n_items)
         self.n_chains, self.n_items = n_chains, n_items
-        self.n_groups = min(n_chains, max(slots // 32, 8))
-        while paired and n_chains // 2 % self.n_groups:
-            self.n_groups -= 1
+        self._n_free = n_chains // 2 if paired else n_chains
+        self.n_groups = min(self._n_free, max(slots // 32, 8))
+        self.groups = np.arange(n_chains) % self._n_free % self.n_groups  # of each chain
         width = self.n_groups * n_items
         self.sums = aligned_zeros((slots // self.n_groups // 2 * 2, n_series, width), float)
         self.products = aligned_zeros((n_series, n_series, width), float)
@@ -50,7 +50,7 @@ class Bins:
 
     @property
     def group_sizes(self) -> FloatArray:
-        return np.ceil((self.n_chains - np.arange(self.n_groups)) / self.n_groups)
+        return np.bincount(self.groups).astype(float)
 
     def make_room(self) -> int:
         """Merge the bins if all are full, and return how many more steps fit."""
@@ -74,5 +74,13 @@ class Bins:
         origin = np.concatenate([self.origin] * self.n_groups, axis=1)
         while len(values):
             room = self.make_room()
-            accumulate(values[:room], origin, self.count, self.size, self.sums, self.products)
+            accumulate(
+                values[:room],
+                self._n_free * self.n_items,
+                origin,
+                self.count,
+                self.size,
+                self.sums,
+                self.products,
+            )
             self.count, values = self.count + len(values[:room]), values[room:]

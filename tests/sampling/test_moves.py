@@ -107,3 +107,23 @@ def test_invalid_moves_name_the_cause(method):
         ebm.sample(frustrated(3), [1, 0], method=method)
     with pytest.raises(ValueError, match="pair couplings"):
         ebm.temper(ThreeSpin(), [1, 2], houdayer=True)
+
+
+@pytest.mark.parametrize("n_chains", [4, 134])
+def test_paired_chains_in_different_valleys_are_not_converged(n_chains):
+    glass = ebm.edwards_anderson(ebm.lattice.cubic(5), seed=0)
+    options = {"n_sweeps": 2000, "warmup": 100, "n_chains": n_chains, "houdayer": True, "seed": 0}
+    assert ebm.temper(glass, [0.2, 0.21], **options).energy.r_hat.min() > 1.2
+
+
+@pytest.mark.parametrize(
+    ("model", "T", "method"),
+    [(ebm.Ising(SQUARE(4), h=1), 1.0, "wolff"), (ebm.Ising(SQUARE((4, 30)), h=0.028), 0.6, "auto")],
+)
+def test_errors_cover_what_cluster_moves_rarely_try(model, T, method):
+    exact = ebm.exact.solve(model, T)
+    for seed in range(6):
+        run = ebm.sample(model, T, method=method, seed=seed)
+        assert_within_error(run.specific_heat, exact.specific_heat)
+        assert_within_error(run.magnetization, exact.magnetization)
+        assert run.magnetization.error < 1e-3

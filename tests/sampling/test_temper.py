@@ -32,7 +32,6 @@ TABLE = {
     "sparse-float64": frustrated(7, units="binary", n_visible=4),
     "dense-metropolis": frustrated(7),
     "bipartite": small_rbm(),
-    "wolff": signs(7, 0.5),
     "swendsen-wang": signs(7, 0.5),
     "plain": ThreeSpin(),
 }
@@ -176,6 +175,7 @@ def test_a_ladder_that_carries_nothing_is_not_converged(monkeypatch):
         ({"T_min": 0}, "T = 0"),
         ({"T_min": 1, "n_temperatures": 1}, "at least 2"),
         ({"T": [1, 2], "houdayer": True, "n_chains": 3}, "must be even"),
+        ({"T": [1, 2], "method": "wolff"}, "cannot climb"),
         ({"T": [1, 2], "houdayer": "yes"}, "True, False or None"),
         ({"T": [1, 2], "clamp": ([0], [[1], [-1]] * 4)}, "one row"),
     ],
@@ -183,3 +183,14 @@ def test_a_ladder_that_carries_nothing_is_not_converged(monkeypatch):
 def test_bad_ladders(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         ebm.temper(PEAKED, **options)
+
+
+def test_a_frozen_ladder_does_not_vouch_for_itself():
+    ferro = ebm.Ising(ebm.lattice.square(8), h=0.2)
+    lengths = {"n_sweeps": 5000, "warmup": 100}
+    for ladder in [0.3, 0.4], [0.3, 1.0]:
+        assert not ebm.temper(ferro, ladder, start=-np.ones(64), seed=0, **lengths).verdicts.any()
+    assert ebm.temper(ferro, [0.3, 0.9], start=np.ones(64), seed=0, **lengths).converged
+    for seed in range(20):
+        glass = ebm.edwards_anderson(ebm.lattice.square(6), seed=seed)
+        assert not ebm.temper(glass, [0.02, 0.025], n_chains=1, seed=seed, **lengths).converged

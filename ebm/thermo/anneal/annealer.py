@@ -5,7 +5,7 @@ it, population annealing (Hukushima and Iba, AIP Conf. Proc. 690, 200, 2003). En
 temperatures are in units of the model's energy scale, so that rescaling changes no bit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -55,19 +55,17 @@ class Annealer:
         return self.dynamics.start(bits, self.rng.spawn(1)[0])
 
     def sweep(self, chains: Writable, beta: FloatArray, recorders: Sequence[Recorder]) -> None:
-        with np.errstate(divide="ignore", over="ignore"):
-            T = self.scale / beta
-
-        def temperatures(chunk: range) -> FloatArray:
-            return T[chunk.start : chunk.stop, None].repeat(chains.n_chains, axis=1)
-
-        self.loop.run(chains, self.n_units, range(len(beta)), temperatures, recorders)
+        schedule = self._schedule(chains, beta)
+        self.loop.run(chains, self.n_units, range(len(beta)), schedule, recorders)
 
     def energies(self, chains: Writable, beta: FloatArray) -> FloatArray:
-        """The energies after each sweep of a short run, (n_sweeps, n_chains)."""
-        history = _History()
-        self.sweep(chains, beta, [history])
-        return np.concatenate(history.parts) / self.scale
+        schedule = self._schedule(chains, beta)
+        return self.loop.energies(chains, self.n_units, len(beta), schedule) / self.scale
+
+    def _schedule(self, chains: Writable, beta: FloatArray) -> Callable[[range], FloatArray]:
+        with np.errstate(divide="ignore", over="ignore"):
+            T = self.scale / beta
+        return lambda chunk: T[chunk.start : chunk.stop, None].repeat(chains.n_chains, axis=1)
 
     def anneal(
         self, rungs: Rungs, targets: FloatArray, sizes: IntArray, resample: bool
@@ -84,16 +82,6 @@ class Annealer:
                 chains.write(chains.bits()[parents])
             self.sweep(chains, rungs.beta[first : first + stride], [weights])
         return weights
-
-
-class _History:
-    every = 0
-
-    def __init__(self) -> None:
-        self.parts: list[FloatArray] = []
-
-    def record(self, batch: Batch) -> None:
-        self.parts.append(batch.energy.copy())
 
 
 class Weights:
