@@ -44,8 +44,13 @@ def solve(model: Model, T: ArrayLike, *, method: str = "auto") -> Solution:
     17.105367
     """
     checked, T = checked_model(model), temperatures("T", T)
-    solver = _pick(checked, choice("method", method, ("auto", *_REACH)))
-    if solver is None:
+    choice("method", method, ("auto", *_REACH))
+    if isinstance(checked, CustomModel) and method not in ("auto", "enumeration"):
+        raise ValueError(
+            f"method={method!r} needs pair couplings, but this model has an energy function of its "
+            'own. Use method="enumeration".'
+        )
+    if (solver := _pick(checked, method)) is None:
         reasons = "; ".join(_REACH.values()) if method == "auto" else _REACH[method]
         raise ValueError(
             f"This model of {checked.n_units} units is beyond an exact solution: {reasons}. "

@@ -25,7 +25,7 @@ def overlap_distribution(
     >>> len(overlap_distribution(run, T=[0.3, 1.0]).lines)
     2
     """
-    require("run", run, "ebm.temper", TemperedRun)
+    require("run", run, "ebm.temper (a disorder average goes in as average=)", TemperedRun)
     q, density = run.overlap_values, run.overlap_distribution if average is None else average
     require("average", density, "ebm.disorder_average", Estimate)
     if np.shape(density.value) != (len(run.T), len(q)):

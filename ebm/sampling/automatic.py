@@ -21,6 +21,7 @@ _GOAL_R_HAT = 1.01
 _GOAL_DRAWS = 5000
 _GOAL_DRAWS_ON_A_LADDER = 1000  # it has fewer chains, and is mostly one of many disorder samples
 _STUCK_R_HAT = 1.2
+_CHEAP_SWEEP = 1e5
 _FIRST_WORK = 2e6  # a shorter first trial would cost less than its analysis
 _MAX_KEPT = 2**28  # unit values, where the user keeps samples of a run of unknown length
 
@@ -38,7 +39,8 @@ def run_automatically(simulation: Simulation, loop: Loop) -> None:
     length = n_sweeps
     if request.warmup is None:
         share = budget / 2 if request.n_sweeps is None else budget / 16
-        length = _warm_up(simulation, loop, max(share, n_sweeps * simulation.cost))
+        warm_up = _warm_up_in_a_crowd if _needs_a_crowd(simulation) else _warm_up
+        length = warm_up(simulation, loop, max(share, n_sweeps * simulation.cost))
     if request.n_sweeps is None:
         _measure_until_precise(simulation, loop, length, budget / 2)
     else:
@@ -58,6 +60,25 @@ def _worst_r_hat(record: Record) -> float:
 
 def _slowest_tau(record: Record) -> float:
     return max(float(estimate.tau.max()) for estimate in record.thermal())
+
+
+def _needs_a_crowd(simulation: Simulation) -> bool:
+    """A few chains easily agree on a wrong valley. Where it is cheap, more of them warm up."""
+    request, cost = simulation.request, simulation.dynamics.cost
+    is_few = request.n_chains < DEFAULT_CHAINS / 2 and not len(request.twinned)
+    is_cheap = cost(DEFAULT_CHAINS) <= max(_CHEAP_SWEEP, 4 * cost(request.n_chains))
+    return is_few and is_cheap and _cools(simulation)
+
+
+def _warm_up_in_a_crowd(simulation: Simulation, loop: Loop, budget: float) -> int:
+    crowd = simulation.crowd(DEFAULT_CHAINS)
+    length = _warm_up(crowd, loop, budget)
+    simulation.follow(crowd)
+    simulation.warm(loop, _first_length(crowd))  # moves that tune themselves must do so again
+    simulation.restart_record(keep_samples=True)
+    simulation.record.doubtful_until = crowd.record.doubtful_until * DEFAULT_CHAINS
+    simulation.record.has_witnesses = True
+    return max(length, _first_length(simulation))
 
 
 def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> int:

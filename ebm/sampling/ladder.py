@@ -56,6 +56,10 @@ def tuned_ladder(
         pilot = TemperedChains(dynamics, bits, rungs, every_rung, rng)
         energy = loop.energies(pilot, model.n_units, n_sweeps, lambda _: _UNUSED)[n_sweeps // 2 :]
         rises = np.diff(np.sort(energy.reshape(-1, len(rungs)).mean(axis=0)))
+        # Frozen pilots in different valleys would claim more entropy than the model has.
+        entropy = np.cumsum((rises * (1 / rungs[1:] + 1 / rungs[:-1]) / 2)[::-1])[::-1]
+        rises *= np.append(entropy[1:], 0) < model.n_units
+        rises = np.minimum(rises, model.n_units * rungs[1:])
         steps = np.hypot(np.sqrt(-np.diff(1 / rungs) * rises), _LEAST * np.diff(logs))
         lengths, old_logs = np.append(0, np.cumsum(steps)), logs
         if n_sweeps == _ROUNDS[-1]:

@@ -16,6 +16,7 @@ from ebm.sampling.tempering import TemperedChains
 from ebm.sampling.twins import TwinnedChains
 
 _MIN_UNITS = 100  # smaller models lose more to the change of kernel than clusters gain
+_RULED_OUT = 40  # an energy, in units of T
 _PLANAR_DEGREE = 4  # above it, the sites where two states differ form one cluster
 
 
@@ -37,7 +38,8 @@ class Moves:
         # The fewest sweeps in which a new state can reach the lowest temperature.
         self.transit = len(self.tempered.rungs) if self.tempered else 1
         names = [request.sweep] + ["tempering"] * bool(self.tempered)
-        move = _cluster_move(request, core, T, rng.spawn(1)[0])
+        field = _weak_field(request, T) if request.may_add_moves and not self.tempered else 0.0
+        move = _cluster_move(request, core, T, bool(field), rng.spawn(1)[0])
         self.paired = isinstance(move, Houdayer)  # chain c depends on chain c + n_chains / 2
         # Sweeps between two chances for a given site to flip, and for the whole system; 0 is never.
         self.site_period = request.model.n_units if request.sweep == "wolff" else self.transit
@@ -50,8 +52,10 @@ class Moves:
         if len(request.twinned):
             originals = np.ravel(request.twinned[:, None] * len(T) + range(len(T)))
             self.chains = TwinnedChains(self.chains, originals)
-        elif request.may_add_moves and is_symmetric and T.any():
-            self.chains = ReversedChains(self.chains, request.model.n_visible, rng.spawn(1)[0])
+        elif request.may_add_moves and ((is_symmetric and T.any()) or (move and field)):
+            n_visible = request.model.n_visible
+            self.chains = ReversedChains(self.chains, n_visible, field, rng.spawn(1)[0])
+            self.cluster_period = min(self.cluster_period, 1)
             names.append("global flips")
         self.name = " + ".join(names)
 
@@ -65,11 +69,26 @@ def is_frustrated(model: CheckedModel) -> bool:
     return not (isinstance(model, TwoStateModel) and structure_of(model).is_unfrustrated)
 
 
+def _weak_field(request: Request, T: FloatArray) -> float:
+    """The field on the spins, if it is uniform and too weak to rule out their reversal; else 0."""
+    model = request.model
+    if is_frustrated(model) or len(request.clamped) or model.n_visible < model.n_units:
+        return 0.0
+    assert isinstance(model, TwoStateModel)
+    _, h, unit = structure_of(model).spins
+    is_weak = 2 * abs(h.sum()) * unit < _RULED_OUT * T.max()
+    return float(h[0]) * unit if is_weak and np.ptp(h) <= 1e-12 * abs(h[0]) else 0.0
+
+
 def _cluster_move(
-    request: Request, core: Replicas | TemperedChains, T: FloatArray, rng: np.random.Generator
+    request: Request,
+    core: Replicas | TemperedChains,
+    T: FloatArray,
+    must_reverse: bool,
+    rng: np.random.Generator,
 ) -> Move | None:
     model = request.model
-    is_free = request.may_add_moves and model.n_units >= _MIN_UNITS and T.all()
+    is_free = request.may_add_moves and (must_reverse or model.n_units >= _MIN_UNITS) and T.all()
     if not (isinstance(model, TwoStateModel) and (is_free or request.houdayer)):
         return None
     structure = structure_of(model)

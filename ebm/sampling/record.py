@@ -38,6 +38,8 @@ class Record:
         every = 1 if request.is_anneal else request.measure_every
         self.n_sweeps = 0
         self.doubtful_until = 0.0  # a short record can pass the tests that a longer trial failed
+        # Whether the chains' agreement means something even where they are frozen.
+        self.has_witnesses = self._is_trivial or (request.start is None and size[0] >= _CROWD)
         self.mixes = True  # false while tempering has not carried states through its ladder
         self.moments = Moments(*size, n_visible, dynamics.scale, moves.paired)
         n_twins = len(request.twinned)
@@ -85,12 +87,6 @@ class Record:
         assert self.overlaps is not None
         estimate = self.overlaps.estimate(bins, function, self._period, self._trust_constant)
         return self._if_trusted(estimate)
-
-    @property
-    def has_witnesses(self) -> bool:
-        """Whether the chains' agreement means something even where they are frozen."""
-        request = self._request
-        return self._is_trivial or (request.start is None and request.n_chains >= _CROWD)
 
     @property
     def _trust_constant(self) -> Any:

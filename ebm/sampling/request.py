@@ -84,6 +84,8 @@ def checked_request(
     measure_every: int,
 ) -> Request:
     checked = checked_model(model)
+    if isinstance(method, str) and method == "houdayer":
+        raise ValueError("Houdayer's move is not ergodic alone. Use ebm.temper(houdayer=True).")
     n_sweeps = None if n_sweeps is None else count("n_sweeps", n_sweeps)
     warmup = None if warmup is None else count("warmup", warmup, least=0)
     is_anneal = T is None

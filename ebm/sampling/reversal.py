@@ -1,4 +1,4 @@
-"""The global flip, for models whose energy it keeps."""
+"""The global flip, for models without a field or in a uniform one."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,22 +9,28 @@ from ebm.sampling.workers import Workers
 
 
 class ReversedChains:
-    """After each sweep, reverses all units of each chain with probability 1/2.
+    """After each sweep, offers each chain a heat-bath choice between its state and the reverse.
 
-    Sweeps treat a state and its mirror image alike, so it is enough to reverse what is read.
+    Only what is read is reversed. Without a field that is enough, since sweeps treat both states
+    alike. In a field the chains must also reverse for real, by cluster moves; this then shows the
+    rare reversed states as often as they are due.
     """
 
-    def __init__(self, chains: Chains, n_visible: int, rng: np.random.Generator) -> None:
-        self._chains, self._n_visible, self._rng = chains, n_visible, rng
-        self.n_chains, self.cost = chains.n_chains, chains.cost
+    def __init__(self, chains: Chains, n_visible: int, h: float, rng: np.random.Generator) -> None:
+        self._chains, self._n_visible, self._h, self._rng = chains, n_visible, h, rng
+        self.n_chains, self.cost = chains.n_chains, chains.cost + 15 * chains.n_chains * bool(h)
         self._reversed = np.zeros(self.n_chains, np.int8)
 
     def advance(self, T: FloatArray, keep: NDArray[np.bool_], workers: Workers) -> Batch:
         batch = self._chains.advance(T, keep, workers)
-        n_up, bits = batch.n_up, batch.bits
-        # Whole words for each sweep, so that chunking does not change the stream.
-        words = self._rng.bit_generator.random_raw((len(keep), -(-self.n_chains // 64)))
-        coins = np.unpackbits(words.view(np.uint8), axis=1, count=self.n_chains).view(np.int8)
+        energy, n_up, bits = batch.energy, batch.n_up, batch.bits
+        if self._h:
+            cost = 2 * self._h * (2 * n_up - self._n_visible)
+            coins = (cost / T < self._rng.logistic(size=cost.shape)).view(np.int8)
+            energy += coins * cost
+        else:  # whole words for each sweep, so that chunking does not change the stream
+            words = self._rng.bit_generator.random_raw((len(keep), -(-self.n_chains // 64)))
+            coins = np.unpackbits(words.view(np.uint8), axis=1, count=self.n_chains).view(np.int8)
         self._reversed = coins[-1]
         n_up -= coins * float(self._n_visible)
         bits ^= coins[keep][..., None]

@@ -1,5 +1,7 @@
 """Chains at a set of temperatures, with the record of what they have measured."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ebm.arguments import FloatArray, IntArray
@@ -49,16 +51,33 @@ class Simulation:
         start = start[self._which] if start is not None and len(start) > 1 else start
         return first_bits(self.request, self._rows, n_T, self.rng, start)
 
-    def start_tempering(self, rungs: FloatArray, shown: IntArray) -> None:
-        """Every rung starts afresh, so that a ladder holds valleys that cooling misses."""
-        request, rng, bits = self.request, self.rng.spawn(1)[0], self._first_bits(len(rungs))
-        if request.is_ladder:
-            bits = bits[:, np.argsort(shown)]
+    def start_tempering(self, rungs: FloatArray, shown: IntArray, bits: Bits | None = None) -> None:
+        """By default each rung starts afresh, so that ladders hold valleys that cooling misses."""
+        request, rng = self.request, self.rng.spawn(1)[0]
+        if bits is None:
+            bits = self._first_bits(len(rungs))
+            bits = bits[:, np.argsort(shown)] if request.is_ladder else bits
         self.dynamics = self._dynamics_for(len(rungs))
         tempered = TemperedChains(self.dynamics, bits, rungs, shown, rng)
         if request.is_ladder and (n_pairs := request.n_chains // 2 * len(rungs)):
             tempered.watch_overlaps(OverlapMeter(request.model, tempered.replicas, n_pairs))
         self.moves = Moves(request, tempered, self.T, self.dynamics.is_symmetric, rng)
+
+    def crowd(self, n_chains: int) -> "Simulation":
+        """A new simulation like this one, with more chains and only the built-in observables."""
+        request = replace(self.request, n_chains=n_chains, keep_every=None, correlations=False)
+        request = replace(request, observables={}, clamped_bits=request.clamped_bits[:1])
+        return Simulation(request, self._which, self.rng.spawn(1)[0])
+
+    def follow(self, crowd: "Simulation") -> None:
+        """Take over a crowd's moves, and the states of its first chains."""
+        bits = crowd.moves.replicas.bits()
+        if tempered := crowd.moves.tempered:
+            starts = bits[tempered.ladders.holders[: self.request.n_chains]]
+            self.start_tempering(tempered.rungs, tempered.ladders.shown, starts)
+        else:
+            self.moves.replicas.write(bits[: self.request.n_chains])
+        self.n_warm += crowd.n_warm
 
     @property
     def chains(self) -> Chains:

@@ -76,7 +76,7 @@ def test_a_cold_glass_is_not_stuck_in_one_valley(seed):
 
 
 def test_tempering_weighs_two_valleys_rightly():
-    model = ebm.Ising.from_couplings(1 - np.eye(10), h=0.05)
+    model = ebm.Ising.from_couplings(1 - np.eye(10), h=np.linspace(0, 0.1, 10))
     run = ebm.sample(model, T=1.0, correlations=True, seed=0)
     assert run.method == "gibbs + tempering"
     exact = averages(model, 1.0)
@@ -157,7 +157,9 @@ def test_a_hopeless_run_says_so(monkeypatch):
 @pytest.mark.parametrize("factor", [2.0**60, 2.0**-60])
 def test_automatic_choices_ignore_the_unit_of_energy(factor):
     def run(scale):
-        model = ebm.Ising.from_couplings(scale * (1 - np.eye(10)), h=0.05 * scale)
+        model = ebm.Ising.from_couplings(
+            scale * (1 - np.eye(10)), h=np.linspace(0, 0.1, 10) * scale
+        )
         return ebm.sample(model, scale, seed=0)
 
     plain, scaled = run(1.0), run(factor)
@@ -300,3 +302,29 @@ def test_a_large_lattice_needs_no_settings(J, T):
     assert_within_error(run.energy, exact.energy)
     assert_within_error(run.specific_heat, exact.specific_heat)
     assert run.converged
+
+
+@pytest.mark.parametrize(
+    ("model", "T", "n_chains"),
+    [
+        (ebm.Ising(ebm.lattice.square(10, periodic=False), h=0.04), 1.0, 64),
+        (ebm.Ising(ebm.lattice.square(4), h=-0.15).to_binary(), 0.8, 2),
+    ],
+)
+def test_a_weak_field_gives_the_reversed_valley_its_weight(model, T, n_chains):
+    exact = ebm.exact.solve(model, T)
+    for seed in range(5):
+        run = ebm.sample(model, T, n_chains=n_chains, keep_every=1, seed=seed)
+        for name in ("magnetization", "energy", "specific_heat"):
+            assert_within_error(getattr(run, name), getattr(exact, name))
+        assert run.energy.value == pytest.approx(model.energy(run.samples).mean())
+        assert run.converged
+
+
+@pytest.mark.parametrize("n_chains", [1, 2, 4])
+def test_few_chains_are_not_left_in_one_valley(n_chains):
+    for seed in range(5, 11):
+        glass = ebm.sherrington_kirkpatrick(20, seed=seed)
+        run = ebm.sample(glass, 0.15, n_chains=n_chains, seed=0)
+        assert_within_error(run.energy, ebm.exact.solve(glass, 0.15).energy)
+        assert run.states.shape == (n_chains, 20)

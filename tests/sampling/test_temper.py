@@ -47,7 +47,7 @@ def test_every_rung_reaches_its_exact_law(kernel, use_kernel):
 
 
 def test_without_swaps_the_peaked_model_fails():
-    run = ebm.sample(PEAKED, 0.4, n_sweeps=1, warmup=150, n_chains=5001, seed=0)
+    run = ebm.sample(PEAKED, 0.4, n_sweeps=1, warmup=150, n_chains=5001, method="gibbs", seed=0)
     assert p_value(run.states, law(PEAKED, 0.4)[1]) < 1e-6
 
 
@@ -194,3 +194,8 @@ def test_a_frozen_ladder_does_not_vouch_for_itself():
     for seed in range(20):
         glass = ebm.edwards_anderson(ebm.lattice.square(6), seed=seed)
         assert not ebm.temper(glass, [0.02, 0.025], n_chains=1, seed=seed, **lengths).converged
+
+
+def test_a_frozen_stretch_of_the_ladder_needs_few_rungs():
+    glass = ebm.edwards_anderson(ebm.lattice.square(5), seed=0)
+    assert len(ebm.temper(glass, T_min=1e-9, n_sweeps=1, warmup=0, seed=0).T) < 50

@@ -83,8 +83,8 @@ def collapse(
 ) -> Collapse:
     """Fit y = L^(kappa / nu) f(x) with x = (T - Tc) L^(1 / nu), allowing for corrections.
 
-    kappa is -beta for "abs_magnetization", gamma for "susceptibility", and otherwise 0. The window
-    of x narrows until the fit is good.
+    kappa is -beta for the absolute or staggered magnetisation, gamma for a susceptibility, and
+    otherwise 0. The window of x narrows until the fit is good.
 
     Parameters
     ----------
@@ -147,10 +147,12 @@ def _exponent(quantity: str, beta_over_nu: Any, gamma_over_nu: Any) -> tuple[int
             "'abs_magnetization' or 'susceptibility'."
         )
     options = {
-        -1: ("beta_over_nu", beta_over_nu, "abs_magnetization"),
+        -1: ("beta_over_nu", beta_over_nu, "_magnetization"),
         1: ("gamma_over_nu", gamma_over_nu, "susceptibility"),
     }
-    signs = [s for s, (_, value, own) in options.items() if value is not None or quantity == own]
+    signs = [
+        s for s, (_, value, own) in options.items() if value is not None or quantity.endswith(own)
+    ]
     if len(signs) > 1:
         raise ValueError(
             f"{quantity} has one exponent: give beta_over_nu for an order parameter, or "
