@@ -42,8 +42,9 @@ def overlap_distribution(
     (panel,) = panels(ax, 1)
     for rung in dict.fromkeys(rungs):
         band(panel, q, density[rung], f"$T$ = {run.T[rung]:.3g}")
-    panel.set(xlabel="overlap $q$", ylabel="$P(q)$", xlim=(-1, 1), ylim=(0, None))
-    panel.legend(frameon=False)
+    top = 1.35 * max(np.max(line.get_ydata()) for line in panel.lines)  # room for the legend
+    panel.set(xlabel="overlap $q$", ylabel="$P(q)$", xlim=(-1, 1), ylim=(0, top))
+    panel.legend(frameon=False, loc="upper center", ncols=2)
     return panel
 
 

@@ -224,3 +224,9 @@ def test_the_32_by_32_lattice_matches_kaufman(method):
     assert result.log_partition.error.max() < 0.1
     for name in TOTALS:
         assert_within_error(getattr(result, name), getattr(exact, name))
+
+
+def test_a_population_gives_up_only_when_its_budget_is_spent():
+    ferro = ebm.Ising(ebm.lattice.square(32))
+    for seed in range(3):  # a warning fails the test
+        assert ebm.log_partition(ferro, TC, method="population", seed=seed).converged

@@ -61,7 +61,7 @@ class Trials:
         cost = self.annealer.dynamics.cost(self.n_chains) + _BOOKKEEPING * self.n_chains
         left = budget = int(np.clip(work / cost, 64, _MAX_STEPS))
         n_independent = len(self._sizes) if self._resamples else self.n_chains
-        is_too_few = least_effective_size(n_independent) > _GOAL * n_independent
+        is_too_few = least_effective_size(n_independent) > 0.9 * n_independent
         # The variance of ln(weight) is about length^2 / n_steps for one chain.
         needed = path.distance[-1] ** 2 * n_independent / self.n_chains
         trial = self._run(path.rungs(int(min(max(needed, _FIRST_WORK / cost, 16), budget / 5))))
