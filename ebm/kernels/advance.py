@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from ebm.kernels import arrays, bipartite, clusters, dense, packed, sites, sparse, wolff
+from ebm.kernels import arrays, bipartite, clusters, dense, narrow, packed, sites, sparse, wolff
 from ebm.kernels.arrays import Graph, Ladders, Output, State
 from ebm.kernels.exchange import exchange
 from ebm.kernels.jit import OPTIONS, inline, kernel
@@ -14,6 +14,7 @@ from ebm.kernels.units import block_width, pack_block, read_units
 
 _SWEEPS: dict[type, Any] = {
     arrays.Sparse: sparse.sweep,
+    arrays.Narrow: narrow.sweep,
     arrays.Dense: dense.sweep,
     arrays.Bipartite: bipartite.sweep,
     arrays.Sites: sites.sweep,

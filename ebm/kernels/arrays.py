@@ -23,6 +23,10 @@ class Sparse(NamedTuple):
     first_visible: int  # of the free sites, among which the hidden ones come first
 
 
+class Narrow(Sparse):
+    """The same with int8 weights and biases, for blocks of TILE chains."""
+
+
 class Dense(NamedTuple):
     """A full matrix in tiles of columns, (n_tiles, n_sites, TILE). Clamped sites come first."""
 

@@ -52,7 +52,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
-    """Broadcast a scalar, or convert a vector to a float type or a wider integer."""
+    """Broadcast a scalar, or convert a vector. An integer keeps the bits that fit."""
     if not isinstance(given, Vector):
         empty = ir.Constant(wanted.llvm, ir.Undefined)
         scalar = context.cast(builder, value, given, wanted.dtype)
@@ -61,7 +61,8 @@ def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Vector)
     if given.llvm == wanted.llvm:
         return value
     if not wanted.is_float:
-        return builder.sext(value, wanted.llvm)
+        resize = builder.sext if given.dtype.bitwidth < wanted.dtype.bitwidth else builder.trunc
+        return (builder.fptosi if given.is_float else resize)(value, wanted.llvm)
     return (builder.fpext if given.is_float else builder.sitofp)(value, wanted.llvm)
 
 
@@ -205,7 +206,7 @@ def zeros(_: Any, array: Any) -> Any:
 
 @intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """The lanes' values as floats. Integers count as signed."""
+    """The lanes' values in another type. Integers count as signed."""
     result = Vector(dtype.instance_type, vector.width)
     return result(vector, dtype), lambda c, b, s, a: _convert(c, b, a[0], vector, result)
 
@@ -218,6 +219,18 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def join(_: Any, low: Any, high: Any, dtype: Any) -> Any:
+    """The bits of two vectors as one of TILE lanes."""
+    result = Vector(dtype.instance_type, TILE)
+    order = ir.VectorType(_INDEX, 2 * low.width)(list(range(2 * low.width)))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.shuffle_vector(args[0], args[1], order), result.llvm)
+
+    return result(low, high, dtype), emit
+
+
+@intrinsic
 def to_bits(_: Any, mask: Any) -> Any:
     """A mask as a word, lane k in bit k."""
     word, wide = ir.IntType(LANES), ir.IntType(64)
@@ -227,7 +240,7 @@ def to_bits(_: Any, mask: Any) -> Any:
 @intrinsic
 def to_flags(_: Any, mask: Any) -> Any:
     """A mask as bytes, -1 where it is set and 0 elsewhere. States are stored this way."""
-    flags = Vector(types.int8)
+    flags = Vector(types.int8, mask.width)
     return flags(mask), lambda c, b, s, a: b.sext(a[0], flags.llvm)
 
 
@@ -235,7 +248,7 @@ def to_flags(_: Any, mask: Any) -> Any:
 def if_flagged(_: Any, flags: Any, value: Any) -> Any:
     """The value in the flagged lanes and zero in the rest, by a bitwise and."""
     vector = value if isinstance(value, Vector) else Vector(value)
-    bits = ir.VectorType(ir.IntType(vector.dtype.bitwidth), LANES)
+    bits = ir.VectorType(ir.IntType(vector.dtype.bitwidth), vector.width)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = builder.bitcast(_convert(context, builder, args[1], value, vector), bits)

@@ -7,7 +7,8 @@ from ebm.kernels.thresholds import WORD
 from ebm.kernels.vectors import LANES, TILE
 from ebm.sampling.structure import Structure
 
-WIDTHS = {"sparse": LANES, "dense": LANES, "packed": WORD}  # chains in a block; 1 in the others
+# Chains in a block; 1 in the other kernels.
+WIDTHS = {"sparse": LANES, "narrow": TILE, "dense": LANES, "packed": WORD}
 
 _MIN_DENSITY = 0.25  # of couplings that may be stored as a full matrix
 _MIN_GROUPED = 64  # sites, below which sorting them into groups cannot pay
@@ -19,6 +20,8 @@ def sweep_cost(structure: Structure, kernel: str, n_chains: int) -> float:
     n_lanes = -(-n_chains // width) * width
     if kernel == "sparse":
         return n_lanes * (2 + 0.22 * n + 0.027 * n_entries)
+    if kernel == "narrow":
+        return n_lanes * (2 + 0.08 * n + 0.007 * n_entries)
     if kernel == "dense":
         return n_lanes * (2 + 0.7 * n) + n_chains * n * (0.15 + 0.0042 * n)
     if kernel == "bipartite":

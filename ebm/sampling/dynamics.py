@@ -45,10 +45,10 @@ class Compiled:
     def __init__(
         self, model: TwoStateModel, clamped: IntArray, n_chains: int, coldest: float, method: str
     ) -> None:
-        self._model, self._metropolis = model, method == "metropolis"
+        self._model, self._metropolis = model, method in ("metropolis", "narrow")
         structure = structure_of(model)
         self.kernel = method
-        if method not in CLUSTER_MOVES:
+        if method not in (*CLUSTER_MOVES, "narrow"):
             self.kernel = costs.fastest_kernel(structure, n_chains, self._metropolis)
         self.layout = layout_for(structure, self.kernel, clamped, coldest)
         self.is_symmetric = structure.is_symmetric and not len(clamped)

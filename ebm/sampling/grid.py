@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray
+from ebm.kernels.narrow import MAX_FIELD
 from ebm.kernels.sparse import RUN
 from ebm.sampling.structure import Structure
 
@@ -44,6 +45,17 @@ def choose_grid(structure: Structure, kernel: str, coldest: float) -> Grid:
     anchor = structure.largest if structure.largest * room > reach else reach
     unit = math.ldexp(anchor, math.frexp(reach / anchor / room)[1])
     return Grid(unit, unit * math.sqrt((structure.max_degree + 1) / 12) <= _TOLERANCE * coldest)
+
+
+def byte_grid(structure: Structure) -> Grid | None:
+    """The coarsest grid that holds the model exactly, if all local fields then fit in a byte."""
+    J, h, reach = structure.couplings, np.abs(structure.fields), float(structure.reach.max())
+    least = float(h.min(where=h > 1e-14 * reach, initial=structure.smallest))
+    if not 0 < reach < (MAX_FIELD + 0.5) * least:
+        return None
+    sizes = np.unique(np.append(J if isinstance(J, np.ndarray) else J.data, h))
+    grids = (Grid(least / k, True) for k in range(1, int((MAX_FIELD + 0.5) * least / reach) + 1))
+    return next((grid for grid in grids if grid.snap(sizes)[1] < 1e-12 * reach), None)
 
 
 class Scale(NamedTuple):

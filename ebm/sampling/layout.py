@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ebm.arguments import FloatArray, IntArray, require_memory
-from ebm.kernels.arrays import Bipartite, Dense, Graph, Sites, Sparse
+from ebm.kernels.arrays import Bipartite, Dense, Graph, Narrow, Sites, Sparse
 from ebm.kernels.graphs import reorder_rows
 from ebm.kernels.vectors import LANES, TILE, aligned_zeros
 from ebm.sampling import spin_layouts
 from ebm.sampling.costs import WIDTHS
-from ebm.sampling.grid import Grid, Scale, choose_grid, to_kernel_units
+from ebm.sampling.grid import Grid, Scale, byte_grid, choose_grid, to_kernel_units
 from ebm.sampling.kinds import as_values, neighbor_rows
 from ebm.sampling.structure import Structure
 
@@ -73,6 +73,14 @@ def _sparse(structure: Structure, grid: Grid, free: NDArray[np.bool_]) -> tuple[
     return graph, places, scale
 
 
+def _narrow(structure: Structure, free: NDArray[np.bool_]) -> tuple[Any, Any, Scale]:
+    grid = byte_grid(structure)
+    assert grid is not None
+    graph, places, scale = _sparse(structure, grid, free)
+    weights, biases = graph.weights.astype(np.int8), graph.biases.astype(np.int8)
+    return Narrow(*graph._replace(weights=weights, biases=biases)), places, scale
+
+
 def _dense(structure: Structure, grid: Grid, free: NDArray[np.bool_]) -> tuple[Any, Any, Scale]:
     J, biases, scale = to_kernel_units(structure, grid, structure.couplings)
     order, places, visible = _visiting_order(structure, free)
@@ -117,6 +125,7 @@ def _sites(structure: Structure, grid: Grid, free: NDArray[np.bool_]) -> tuple[A
 
 _ON_GRID = {"sparse": _sparse, "dense": _dense, "bipartite": _bipartite, "sites": _sites}
 _IN_SPINS = {
+    "narrow": _narrow,
     "packed": spin_layouts.packed,
     "swendsen-wang": spin_layouts.bonds,
     "wolff": spin_layouts.neighbors,
