@@ -85,7 +85,8 @@ class Population:
             (sweep, chain), silent = record.where, Loop(loop.workers, Progress(False))
             again = self._run(record_leg._replace(T=record_leg.T[: sweep + 1]), silent)[0]
             bits = np.vstack([again[chain], bits])
-        return bits + bits - 1
+        states: Signs = 2 * bits - 1
+        return states
 
     def _run(self, leg: _Leg, loop: Loop) -> tuple[Bits, _Energies]:
         chains, energies = self._start(leg.bits, np.random.default_rng(leg.seed)), _Energies()

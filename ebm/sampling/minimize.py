@@ -10,11 +10,12 @@ from ebm import seeds
 from ebm.arguments import choice, count, number
 from ebm.models.interface import Model
 from ebm.sampling.budget import Budget, Clock
+from ebm.sampling.crowd import BLOCKS, crowd_for
 from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
 from ebm.sampling.reduction import Signs, without_fixed_units
 from ebm.sampling.request import Request, checked_request
-from ebm.sampling.search import BLOCKS, RUNGS, Search
+from ebm.sampling.search import RUNGS, Search
 from ebm.sampling.workers import Workers
 from ebm.seeds import Seed
 
@@ -89,8 +90,8 @@ def minimize(
     method
         "annealing", "tempering", or "auto".
     n_chains
-        32 by default, or 128 for small whole couplings; with `time_limit`, more if that keeps more
-        threads busy. Tempering needs a multiple of 16, the rungs of a ladder.
+        By default 32, or 128 for small whole couplings, or 4 where a large model has little time.
+        With `time_limit` there are enough for all threads. Tempering needs a multiple of 16.
     start
         One state or several. The result is no worse than any of them, after `clamp` is applied.
     clamp
@@ -122,20 +123,21 @@ def minimize(
         if not (free := reduction.groups >= 0).any():
             return result(reduction.signs, 1, 1, request.n_sweeps or 0)
         bar.begin("minimizing", 0, 1)
-        rng = seeds.generator(seed, "minimize")
+        reduced, is_default = reduction.of(request.model), time_limit is None and n_sweeps is None
+        work = _WORK if is_default else 1e9 * clock.limit * workers.threads
         n_blocks = BLOCKS if time_limit is None else max(BLOCKS, workers.threads)
-        search = Search(reduction.of(request.model), Loop(workers, bar), rng, n_chains, n_blocks)
+        crowd = crowd_for(reduced, n_chains, math.inf if method == "tempering" else work, n_blocks)
+        search = Search(reduced, crowd, Loop(workers, bar), seeds.generator(seed, "minimize"))
         for state in starts:
             search.offer(state[free])
         if target > -math.inf:
             # The search's energies differ from the model's by a constant.
             anchor = result(reduction.expand(search.best), 0, 0, 0).energy
             target += search.landscape.energy(search.best) - anchor + 4 * math.ulp(anchor)
-        budget, enough = Budget(request.n_sweeps or math.inf, clock), math.inf
-        if time_limit is None and n_sweeps is None:
-            budget.n_sweeps = max(int(_WORK / search.cost), _FEWEST_SWEEPS)
-            enough = _ENOUGH
-        search.run(budget, method, target, enough)
+        budget = Budget(request.n_sweeps or math.inf, clock)
+        if is_default:
+            budget.n_sweeps = max(int(work / search.cost), _FEWEST_SWEEPS)
+        search.run(budget, method, target, _ENOUGH if is_default else math.inf)
     return result(reduction.expand(search.best), search.n_hits, len(search.results), budget.spent)
 
 

@@ -4,59 +4,39 @@ import math
 
 import numpy as np
 
-from ebm.kernels.vectors import LANES, TILE
-from ebm.models.interface import CheckedModel, CustomModel
-from ebm.sampling import costs
+from ebm.models.interface import CheckedModel
 from ebm.sampling.attempt import Population
 from ebm.sampling.budget import Budget
 from ebm.sampling.cooling import Cooling, site_costs
+from ebm.sampling.crowd import Crowd, crowd_for
 from ebm.sampling.dynamics import Dynamics, dynamics_for
-from ebm.sampling.grid import byte_grid
 from ebm.sampling.landscape import MAX_PARENTS, Pairwise, landscape_of
 from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
 from ebm.sampling.reduction import Signs
-from ebm.sampling.structure import structure_of
 
 RUNGS = 16
-BLOCKS = 2  # of chains by default; each can have a thread
 
-_MAX_NARROW = 2**15  # units, above which the states of 64 chains crowd the cache
 _MAX_TEMPERED = 1000  # units; in larger models, one ladder's rungs are too far apart
 _QUENCH = 8  # sweeps
-_PROBED_UNITS = 2**21  # in the quenched states whose flip costs set the temperatures
+_PROBING = 2e6  # over a sweep's cost: the quenched states whose flip costs set the temperatures
 _COARSENESS = 256  # beside a sampler, a search can bear this much more rounding in its couplings
 _FIRST = 64  # sweeps
 _SLOW, _FAST = 1.25, 2.5  # growth of the attempts
-_SHARE = 0.15  # of an attempt's work, for grafts and again for the contracted model
+_SHARE = 0.15
 _SETUP = 2e6  # of a contracted model, in about nanoseconds
+_PER_SPIN = 32  # sweeps that are ample for a contracted model
 _SHRINK = 0.6  # the share of the spins that a contraction may keep
-
-
-def _sweep_and_chains(model: CheckedModel, n_chains: int | None, n_blocks: int) -> tuple[str, int]:
-    """Metropolis, in bytes where the couplings allow it and that is faster."""
-    wide = n_chains or n_blocks * TILE
-    if not isinstance(model, CustomModel) and model.n_units <= _MAX_NARROW:
-        structure = structure_of(model)
-        usual = costs.sweep_cost(structure, costs.fastest_kernel(structure, wide, True), wide)
-        if costs.sweep_cost(structure, "narrow", wide) < usual and byte_grid(structure):
-            return "narrow", wide
-    return "metropolis", n_chains or n_blocks * LANES
 
 
 class Search:
     """For a model in spins. Energies leave out its offset."""
 
     def __init__(
-        self,
-        model: CheckedModel,
-        loop: Loop,
-        rng: np.random.Generator,
-        n_chains: int | None = None,
-        n_blocks: int = BLOCKS,
+        self, model: CheckedModel, crowd: Crowd, loop: Loop, rng: np.random.Generator
     ) -> None:
         self.landscape, self._loop, self._rng = landscape_of(model), loop, rng
-        self._sweep, self._n_chains = _sweep_and_chains(model, n_chains, n_blocks)
+        self._sweep, self._n_chains = crowd
         self._shape = self._n_chains, model.n_units
         self._quenching = self._dynamics(math.inf)
         self.cost = self._quenching.cost(self._n_chains)  # of a sweep
@@ -92,12 +72,15 @@ class Search:
         method: str = "annealing",
         goal: float = -math.inf,
         enough: float = math.inf,
-        length: int = _FIRST,
+        share: float = _SHARE,
     ) -> None:
-        """Go on until the budget is spent, `goal` is reached, or `enough` attempts agree."""
+        """Go on until the budget is spent, `goal` is reached, or `enough` attempts agree.
+
+        Grafts get this `share` of each attempt's work, and so does the contracted model.
+        """
         if self._has_reached(goal):
             return
-        cooling = self._quench(budget)
+        cooling, length = self._quench(budget), _FIRST
         dynamics, agrees, tempers = self._dynamics(cooling.coldest), False, False
         can_temper = self._n_chains % RUNGS == 0 and self._shape[1] <= _MAX_TEMPERED
         while (left := budget.left) and not self._has_reached(goal) and self.n_hits < enough:
@@ -113,10 +96,10 @@ class Search:
             population = Population(dynamics, self._shape, cooling.at, rungs)
             near = min(goal + dynamics.resolution, self.energy - 2 * dynamics.resolution)
             states = population.attempt(length, budget, self._loop, near, self._rng)
-            before, work = self.energy, _SHARE * length * self.cost
+            before, work = self.energy, share * length * self.cost
             energy = self._conclude(states, work, budget)
             if not self._has_reached(goal):
-                self._recombine(work, length, budget)
+                self._recombine(work, budget)
             # More attempts are worth more than longer ones while they agree, or combine well.
             agrees = not (self._is_lower(energy, before) or self._is_lower(before, energy))
             combines = self._is_lower(self.energy, min(before, energy))
@@ -128,7 +111,7 @@ class Search:
         states = population.attempt(length, budget, self._loop, -math.inf, self._rng)
         self.offer(states[0])
         self._parents = list(states[: MAX_PARENTS - 1].copy())
-        count = min(max(_PROBED_UNITS // self._shape[1], 2), 16)
+        count = min(max(int(_PROBING / self.cost), 3), 16)
         return Cooling(site_costs(self.landscape, states[:count]))
 
     def _conclude(self, states: Signs, work: float, budget: Budget) -> float:
@@ -145,7 +128,7 @@ class Search:
                 if budget.clock.left > 0:
                     self.landscape.graft(state, donor)
 
-    def _recombine(self, work: float, length: int, budget: Budget) -> None:
+    def _recombine(self, work: float, budget: Budget) -> None:
         """Search the states that can be pieced together from the best and the latest results."""
         landscape = self.landscape
         if not isinstance(landscape, Pairwise):
@@ -158,9 +141,10 @@ class Search:
             reduction = landscape.contraction([self.best, *self._parents[:count]])
             if (size := int(reduction.groups.max()) + 1) <= _SHRINK * len(self.best):
                 silent = Loop(self._loop.workers, Progress(False))
-                inner = Search(reduction.of(landscape.model), silent, self._rng)
+                model = reduction.of(landscape.model)
+                inner = Search(model, crowd_for(model, None, work), silent, self._rng)
                 inner.offer(np.ones(size, np.int8))
-                length = math.ceil(min(work / inner.cost, length, 8 * size))
-                inner.run(Budget(_QUENCH + length, budget.clock), length=length)
+                n_sweeps = math.ceil(min(work / inner.cost, _PER_SPIN * size))
+                inner.run(Budget(_QUENCH + n_sweeps, budget.clock), share=1)
                 self.offer(reduction.expand(inner.best))
                 return

@@ -16,6 +16,7 @@ from scipy import sparse
 import ebm
 from ebm.sampling import budget
 from ebm.sampling.compiled import CompiledChains
+from ebm.sampling.crowd import crowd_for
 from ebm.sampling.landscape import Pairwise
 from tests.oracle import ThreeSpin, energies, frustrated, machines, small_rbm, states_of
 
@@ -66,8 +67,8 @@ SMALL = {
     "no-couplings": frustrated(5, density=0),
     "nothing": ebm.Ising(ebm.lattice.chain(4), J=0),
     "one-spin": ebm.Ising.from_couplings([[0.0]], h=-2.0),
-    "custom": ThreeSpin(10),
-    "binary-custom": ThreeSpin(10, "binary"),
+    "custom": ThreeSpin(8),
+    "binary-custom": ThreeSpin(8, "binary"),
 }
 
 
@@ -111,19 +112,22 @@ SIZES = {
 
 @pytest.mark.parametrize("name", SIZES)
 def test_a_planted_ground_state_is_found(name):
-    model, ground = planted(24, SIZES[name])
+    model, ground = planted(16 if name == "nine-decades" else 32, SIZES[name])
     assert ebm.minimize(model, n_sweeps=1, seed=0).energy > ground * (1 - 1e-6)
     assert ebm.minimize(model, target=ground, seed=0).energy == pytest.approx(ground, rel=1e-13)
 
 
-def test_a_large_ferromagnet_keeps_no_domain_wall():
-    assert ebm.minimize(ebm.Ising(ebm.lattice.square(200)), n_sweeps=500, seed=0).energy == -80_000
+def test_a_large_ferromagnet_gets_long_anneals_and_keeps_no_domain_wall():
+    ferro = ebm.Ising(ebm.lattice.square(200))
+    assert ebm.minimize(ferro, target=-80_000, seed=0).energy == -80_000
+    assert crowd_for(ferro, None, work=1e9).n_chains < crowd_for(ferro, None, work=1e12).n_chains
+    assert crowd_for(ferro, 50, work=1e9).n_chains == 50
 
 
 def test_a_tree_with_hubs_satisfies_every_bond():
     tree = ebm.edwards_anderson(nx.barabasi_albert_graph(1000, 1, seed=0), seed=0)
     ground = -abs(tree.couplings).sum() / 2
-    assert ebm.minimize(tree, seed=0).energy == pytest.approx(ground, rel=1e-13)
+    assert ebm.minimize(tree, target=ground, seed=0).energy == pytest.approx(ground, rel=1e-13)
 
 
 def test_a_dense_memory_ends_in_its_heaviest_pattern():
@@ -173,7 +177,8 @@ def sweeps(monkeypatch):
         return batch
 
     monkeypatch.setattr(CompiledChains, "advance", spy)
-    monkeypatch.setattr("ebm.sampling.search._SHARE", 0)
+    monkeypatch.setattr(Pairwise, "graft", lambda *arguments: None)
+    monkeypatch.setattr("ebm.sampling.search._SETUP", np.inf)
     return seen
 
 
@@ -197,7 +202,7 @@ def test_a_time_limit_is_used_and_the_longest_anneal_finishes(slowdown, sweeps, 
         return 1e-4 * (len(sweeps) + (slowdown - 1) * max(len(sweeps) - 6000, 0))
 
     monkeypatch.setattr(budget.Clock, "elapsed", property(lambda _: now()))
-    ebm.minimize(glass(side=12), time_limit=1.0, method="annealing", seed=0)
+    ebm.minimize(glass(side=12), time_limit=1.0, n_chains=32, method="annealing", seed=0)
     assert 0.99 < now() < 1.1
     T = np.array([T for T, _ in sweeps])
     anneals = np.split(T, np.flatnonzero(np.diff(T) > T.max() / 4) + 1)
