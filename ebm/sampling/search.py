@@ -22,9 +22,10 @@ _QUENCH = 8  # sweeps
 _PROBING = 2e6  # over a sweep's cost: the quenched states whose flip costs set the temperatures
 _COARSENESS = 256  # beside a sampler, a search can bear this much more rounding in its couplings
 _FIRST = 64  # sweeps
-_SLOW, _FAST = 1.25, 2.5  # growth of the attempts
+_CREEP, _SLOW, _FAST = 1.05, 1.25, 2.5  # growth of the attempts
 _SHARE = 0.15
-_SETUP = 2e6  # of a contracted model, in about nanoseconds
+_OVERHEAD = 1e4  # for each sweep of a short attempt, in about nanoseconds
+_SETUP = 4e6  # of a contracted model
 _PER_SPIN = 32  # sweeps that are ample for a contracted model
 _SHRINK = 0.6  # the share of the spins that a contraction may keep
 
@@ -39,7 +40,7 @@ class Search:
         self._sweep, self._n_chains = crowd
         self._shape = self._n_chains, model.n_units
         self._quenching = self._dynamics(math.inf)
-        self.cost = self._quenching.cost(self._n_chains)  # of a sweep
+        self.cost = self._quenching.cost(self._n_chains) + _OVERHEAD  # of a sweep
         self.best, self.energy = np.ones(model.n_units, np.int8), math.inf
         self.results: list[float] = []  # of each attempt by itself
         self._parents: list[Signs] = []  # the latest first
@@ -98,12 +99,12 @@ class Search:
             states = population.attempt(length, budget, self._loop, near, self._rng)
             before, work = self.energy, share * length * self.cost
             energy = self._conclude(states, work, budget)
-            if not self._has_reached(goal):
-                self._recombine(work, budget)
-            # More attempts are worth more than longer ones while they agree, or combine well.
             agrees = not (self._is_lower(energy, before) or self._is_lower(before, energy))
-            combines = self._is_lower(self.energy, min(before, energy))
-            length = math.ceil(length * (_SLOW if agrees or combines else _FAST))
+            if not (agrees or self._has_reached(goal)):
+                self._recombine(work, budget)
+            # More attempts are worth more than longer ones while they agree, or while none alone
+            # is as good as their combination.
+            length = math.ceil(length * (_CREEP if agrees else _FAST if self.n_hits else _SLOW))
 
     def _quench(self, budget: Budget) -> Cooling:
         population = Population(self._quenching, self._shape, np.zeros_like)
@@ -145,6 +146,6 @@ class Search:
                 inner = Search(model, crowd_for(model, None, work), silent, self._rng)
                 inner.offer(np.ones(size, np.int8))
                 n_sweeps = math.ceil(min(work / inner.cost, _PER_SPIN * size))
-                inner.run(Budget(_QUENCH + n_sweeps, budget.clock), share=1)
+                inner.run(Budget(_QUENCH + n_sweeps, budget.clock), enough=3, share=0.5)
                 self.offer(reduction.expand(inner.best))
                 return
