@@ -22,7 +22,8 @@ _QUENCH = 8  # sweeps
 _PROBING = 2e6  # over a sweep's cost: the quenched states whose flip costs set the temperatures
 _COARSENESS = 256  # beside a sampler, a search can bear this much more rounding in its couplings
 _FIRST = 64  # sweeps
-_CREEP, _SLOW, _FAST = 1.05, 1.25, 2.5  # growth of the attempts
+_EASE, _SLOW, _FAST = 0.8, 1.25, 2.5  # from one attempt's length to the next
+_LEAST = 0.02  # of the sweeps so far, so that attempts grow in the end even if all agree
 _SHARE = 0.15
 _OVERHEAD = 1e4  # for each sweep of a short attempt, in about nanoseconds
 _SETUP = 4e6  # of a contracted model
@@ -104,7 +105,8 @@ class Search:
                 self._recombine(work, budget)
             # More attempts are worth more than longer ones while they agree, or while none alone
             # is as good as their combination.
-            length = math.ceil(length * (_CREEP if agrees else _FAST if self.n_hits else _SLOW))
+            factor = _EASE if agrees else _FAST if self.n_hits else _SLOW
+            length = math.ceil(max(factor * length, _LEAST * budget.spent, _FIRST))
 
     def _quench(self, budget: Budget) -> Cooling:
         population = Population(self._quenching, self._shape, np.zeros_like)
