@@ -112,7 +112,7 @@ def _compare(name: str, model: ebm.Ising, is_cut: bool = False, updates: int = _
         f"{peer:.2f} s ({reads} × {updates // model.n_units // reads:,} sweeps)",
         f"{peer / ours:.0f}×",
         f"≥ {_TARGET}×",
-        peer >= _TARGET * ours,
+        bool(peer >= _TARGET * ours),
         ours < math.inf,
     )
 

@@ -88,7 +88,7 @@ def minimize(
     target
         Stop as soon as the energy is this low.
     method
-        "annealing", "tempering", or "auto".
+        "annealing", "tempering", or "auto", which anneals and in small models also tempers.
     n_chains
         By default 32, or 128 for small whole couplings, or 4 where a large model has little time.
         With `time_limit` there are enough for all threads. Tempering needs a multiple of 16.

@@ -262,8 +262,8 @@ def test_the_result_is_frozen_prints_well_and_records_its_seed():
     with pytest.raises(dataclasses.FrozenInstanceError):
         best.energy = 0
     assert not best.state.flags.writeable
-    assert repr(ebm.minimize(ebm.Ising(ebm.lattice.chain(4)), n_sweeps=200, seed=0)) == (
-        "<Minimum: energy -4 (-1 per site), reached by 2 of 2 attempts in 200 sweeps>"
+    assert repr(ebm.Minimum(np.ones(4), -6.0, n_hits=2, n_attempts=3, n_sweeps=2000, seed=0)) == (
+        "<Minimum: energy -6 (-1.5 per site), reached by 2 of 3 attempts in 2,000 sweeps>"
     )
 
 
