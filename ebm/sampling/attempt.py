@@ -8,7 +8,7 @@ import numpy as np
 
 from ebm.arguments import FloatArray
 from ebm.sampling.budget import Budget
-from ebm.sampling.chains import Batch, Bits, Chains
+from ebm.sampling.chains import Bits, Chains
 from ebm.sampling.dynamics import Dynamics
 from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
@@ -16,24 +16,8 @@ from ebm.sampling.reduction import Signs
 from ebm.sampling.tempering import TemperedChains
 
 _SELECTIONS = 32  # in an anneal; each replaces the worst quarter by copies of the best
-_SHORTEST = 32  # sweeps in a leg, which pay for copying the states in and out
+_SHORTEST, _LONGEST = 32, 4096  # sweeps in a leg; enough to pay for copying the states in and out
 _LEG_WORK = 5e7  # about nanoseconds, after which the target is looked at
-
-
-class _Energies:
-    """The lowest energy of a leg with its sweep and chain, and each chain's recent energies."""
-
-    every = 0
-
-    def __init__(self) -> None:
-        self.lowest, self.where, self.n_sweeps = np.inf, (0, 0), 0
-
-    def record(self, batch: Batch) -> None:
-        sweep, chain = divmod(int(batch.energy.argmin()), batch.energy.shape[1])
-        if batch.energy[sweep, chain] < self.lowest:
-            self.lowest, self.where = batch.energy[sweep, chain], (self.n_sweeps + sweep, chain)
-        self.n_sweeps += len(batch.energy)
-        self.last, self.late = batch.energy[-1], batch.energy[len(batch.energy) // 2 :].mean(axis=0)
 
 
 class _Leg(NamedTuple):
@@ -61,9 +45,8 @@ class Population:
         It ends early at an energy of `goal`, and cools faster where the clock runs short.
         """
         bits, share = rng.integers(0, 2, self.shape, np.int8), 0.0
-        longest = max(_LEG_WORK / self.dynamics.cost(len(bits)), _SHORTEST)
-        usual = min(max(length / _SELECTIONS, _SHORTEST), longest)
-        record = _Energies()
+        longest = min(_LEG_WORK / self.dynamics.cost(len(bits)), _LONGEST)
+        usual, lowest = max(min(length / _SELECTIONS, longest), _SHORTEST), np.inf
         while share < 1:
             left = max(min(length, budget.left), 1)
             size = int(min(usual, left, budget.stride))
@@ -71,27 +54,28 @@ class Population:
             leg = _Leg(bits, int(rng.integers(2**63)), self.schedule(shares))
             with budget.spending(size):
                 bits, energies = self._run(leg, loop)
-            if energies.lowest < record.lowest:
-                record, record_leg = energies, leg
-            if energies.lowest <= goal:
+            if energies.min() < lowest:
+                sweep, chain = divmod(int(energies.argmin()), len(bits))
+                lowest, to_lowest = energies[sweep, chain], leg._replace(T=leg.T[: sweep + 1])
+            if lowest <= goal:
                 break
             is_due = int(share * _SELECTIONS) < int(shares[-1] * _SELECTIONS) < _SELECTIONS
             if is_due and self.rungs is None:
-                order, count = np.argsort(energies.late, kind="stable"), len(bits) // 4
+                order = np.argsort(energies[size // 2 :].mean(axis=0), kind="stable")
+                count = len(bits) // 4
                 bits[order[len(bits) - count :]] = bits[order[:count]]
             share, length = shares[-1], length - size
-        bits = bits[np.argsort(energies.last, kind="stable")]
-        if record.lowest < energies.last.min():
-            (sweep, chain), silent = record.where, Loop(loop.workers, Progress(False))
-            again = self._run(record_leg._replace(T=record_leg.T[: sweep + 1]), silent)[0]
+        bits = bits[np.argsort(energies[-1], kind="stable")]
+        if lowest < energies[-1].min():
+            again, _ = self._run(to_lowest, Loop(loop.workers, Progress(False)))
             bits = np.vstack([again[chain], bits])
         states: Signs = 2 * bits - 1
         return states
 
-    def _run(self, leg: _Leg, loop: Loop) -> tuple[Bits, _Energies]:
-        chains, energies = self._start(leg.bits, np.random.default_rng(leg.seed)), _Energies()
+    def _run(self, leg: _Leg, loop: Loop) -> tuple[Bits, FloatArray]:
+        chains = self._start(leg.bits, np.random.default_rng(leg.seed))
         T = np.broadcast_to(leg.T[:, None], (len(leg.T), len(leg.bits)))
-        loop.run(chains, self.shape[1], range(len(T)), lambda k: T[k.start : k.stop], [energies])
+        energies = loop.energies(chains, self.shape[1], len(T), lambda k: T[k.start : k.stop])
         return chains.bits(), energies
 
     def _start(self, bits: Bits, rng: np.random.Generator) -> Chains:
