@@ -3,14 +3,14 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import glasses, machines, magnets, processes, tempering
+from benchmarks import cuts, glasses, machines, magnets, processes, tempering
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", help="S1 to S8, S13 or memory; by default all")
     parser.add_argument("--more", action="store_true", help="add other sizes and chain counts")
-    parser.add_argument("--data", type=Path, help=f"the folder that holds {machines.TRAINED}")
+    parser.add_argument("--data", type=Path, help=f"holds {machines.TRAINED} and instances/")
     options = parser.parse_args()
     rows = {
         "S1": lambda: glasses.sparse_glass(options.more),
@@ -20,13 +20,14 @@ def main() -> None:
         "S5": lambda: magnets.one_chain(options.more),
         "S6": lambda: tempering.ladders(options.more),
         "S7": lambda: magnets.clusters(options.more),
+        "S8": lambda: cuts.cuts(options.more, options.data),
         "S13": processes.first_result,
         "memory": processes.memory,
     }
     if unknown := [name for name in options.rows if name not in rows]:
         parser.error(f"no row {unknown[0]}; the rows are {', '.join(rows)}")
-    if options.data and not (options.data / machines.TRAINED).is_file():
-        parser.error(f"{options.data} does not hold {machines.TRAINED}")
+    if options.data and not options.data.is_dir():
+        parser.error(f"{options.data} is not a folder")
 
     print("| Row | Work | ebm | Peer | Result | Target | Met |\n" + "|---" * 7 + "|")
     for name in options.rows or rows:

@@ -6,6 +6,7 @@ from ebm.models.hopfield import Hopfield
 from ebm.models.interface import Model
 from ebm.models.ising import Ising, edwards_anderson, sherrington_kirkpatrick
 from ebm.models.rbm import RBM
+from ebm.sampling.ground.minimize import Minimum, minimize
 from ebm.sampling.recall import recall
 from ebm.sampling.run import Run
 from ebm.sampling.sample import ConvergenceWarning, extend, sample
@@ -23,6 +24,7 @@ __all__ = [
     "Estimate",
     "Hopfield",
     "Ising",
+    "Minimum",
     "Model",
     "Run",
     "TemperedRun",
@@ -32,6 +34,7 @@ __all__ = [
     "extend",
     "lattice",
     "log_partition",
+    "minimize",
     "plot",
     "recall",
     "sample",

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import ebm
-from ebm.sampling import budget
 from ebm.sampling.compiled import CompiledChains
-from ebm.sampling.crowd import crowd_for
-from ebm.sampling.landscape import Pairwise
+from ebm.sampling.ground import budget
+from ebm.sampling.ground.crowd import crowd_for
+from ebm.sampling.ground.landscape import Pairwise
 from tests.oracle import ThreeSpin, energies, frustrated, machines, small_rbm, states_of
 
 
@@ -178,15 +178,15 @@ def sweeps(monkeypatch):
 
     monkeypatch.setattr(CompiledChains, "advance", spy)
     monkeypatch.setattr(Pairwise, "graft", lambda *arguments: None)
-    monkeypatch.setattr("ebm.sampling.search._SETUP", np.inf)
+    monkeypatch.setattr("ebm.sampling.ground.search._SETUP", np.inf)
     return seen
 
 
 def test_the_best_state_of_any_sweep_is_kept(sweeps, monkeypatch):
     # So hot that the last states are random, and worse than the best even after a descent.
-    monkeypatch.setattr("ebm.sampling.cooling.Cooling.at", lambda _, shares: 0 * shares + 30)
+    monkeypatch.setattr("ebm.sampling.ground.cooling.Cooling.at", lambda _, shares: 0 * shares + 30)
     monkeypatch.setattr(Pairwise, "descend", lambda *arguments: None)
-    monkeypatch.setattr("ebm.sampling.search._QUENCH", 1)
+    monkeypatch.setattr("ebm.sampling.ground.search._QUENCH", 1)
     model = frustrated(12)
     for seed in range(10):
         sweeps.clear()

@@ -8,8 +8,8 @@ import numpy as np
 
 from ebm.arguments import FloatArray
 from ebm.kernels.descent import TIE
-from ebm.sampling.landscape import Landscape
-from ebm.sampling.reduction import Signs
+from ebm.sampling.ground.landscape import Landscape
+from ebm.sampling.ground.reduction import Signs
 
 _HOT, _COLD = 0.25, 0.07  # T over a site's cost, between which glasses do their freezing
 _STIFF = 0.9  # the quantile of costs that must be fluid at first

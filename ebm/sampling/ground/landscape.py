@@ -8,7 +8,7 @@ from ebm.arguments import FloatArray, IntArray
 from ebm.kernels.descent import TIE, Rows, descend_once, label_clusters
 from ebm.models.interface import CheckedModel, CustomModel
 from ebm.models.two_state import TwoStateModel
-from ebm.sampling.reduction import Reduction, Signs
+from ebm.sampling.ground.reduction import Reduction, Signs
 from ebm.sampling.structure import structure_of
 
 MAX_PARENTS = 8  # whose disagreements at a site fit in one byte

@@ -5,15 +5,15 @@ import math
 import numpy as np
 
 from ebm.models.interface import CheckedModel
-from ebm.sampling.attempt import Population
-from ebm.sampling.budget import Budget
-from ebm.sampling.cooling import Cooling, site_costs
-from ebm.sampling.crowd import Crowd, crowd_for
 from ebm.sampling.dynamics import Dynamics, dynamics_for
-from ebm.sampling.landscape import MAX_PARENTS, Pairwise, landscape_of
+from ebm.sampling.ground.attempt import Population
+from ebm.sampling.ground.budget import Budget
+from ebm.sampling.ground.cooling import Cooling, site_costs
+from ebm.sampling.ground.crowd import Crowd, crowd_for
+from ebm.sampling.ground.landscape import MAX_PARENTS, Pairwise, landscape_of
+from ebm.sampling.ground.reduction import Signs
 from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
-from ebm.sampling.reduction import Signs
 
 RUNGS = 16
 

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from ebm import seeds
 from ebm.arguments import choice, count, number
 from ebm.models.interface import Model
-from ebm.sampling.budget import Budget, Clock
-from ebm.sampling.crowd import BLOCKS, crowd_for
+from ebm.sampling.ground.budget import Budget, Clock
+from ebm.sampling.ground.crowd import BLOCKS, crowd_for
+from ebm.sampling.ground.reduction import Signs, without_fixed_units
+from ebm.sampling.ground.search import RUNGS, Search
 from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
-from ebm.sampling.reduction import Signs, without_fixed_units
 from ebm.sampling.request import Request, checked_request
-from ebm.sampling.search import RUNGS, Search
 from ebm.sampling.workers import Workers
 from ebm.seeds import Seed
 

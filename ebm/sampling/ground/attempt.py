@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ebm.arguments import FloatArray
-from ebm.sampling.budget import Budget
 from ebm.sampling.chains import Bits, Chains
 from ebm.sampling.dynamics import Dynamics
+from ebm.sampling.ground.budget import Budget
+from ebm.sampling.ground.reduction import Signs
 from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
-from ebm.sampling.reduction import Signs
 from ebm.sampling.tempering import TemperedChains
 
 _SELECTIONS = 32  # in an anneal; each replaces the worst quarter by copies of the best
