@@ -66,7 +66,9 @@ def _needs_a_crowd(simulation: Simulation) -> bool:
     """A few chains easily agree on a wrong valley. Where it is cheap, more of them warm up."""
     request, cost = simulation.request, simulation.dynamics.cost
     is_few = request.n_chains < DEFAULT_CHAINS / 2 and not len(request.twinned)
-    is_cheap = cost(DEFAULT_CHAINS) <= max(_CHEAP_SWEEP, 4 * cost(request.n_chains))
+    measuring = sum(each.cost for each in simulation.record.averages.values()) / request.n_chains
+    many, few = (cost(n) + n * measuring for n in (DEFAULT_CHAINS, request.n_chains))
+    is_cheap = many <= max(_CHEAP_SWEEP, 4 * few)
     return is_few and is_cheap and _cools(simulation)
 
 
@@ -96,7 +98,8 @@ def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> int:
         stuck &= not (mended := not settled and clear_walls(simulation))
         # Critical slowing down, which tempering does not cure, is over in a few times N sweeps.
         patience = max(256, 4 * simulation.request.model.n_units) * (1 if stuck else 16)
-        needs_more = misled or (length >= patience and not (settled or mended))
+        is_one_sided = settled and trial.lacks_reversals
+        needs_more = misled or is_one_sided or (length >= patience and not (settled or mended))
         if needs_more and _try_tempering(simulation, loop, budget):
             length, stuck = _first_length(simulation), True
         elif settled or 2 * length * (1 + stuck) > min(budget / simulation.cost, MAX_SWEEPS / 2):

@@ -75,9 +75,9 @@ def _weak_field(request: Request, T: FloatArray) -> float:
     if is_frustrated(model) or len(request.clamped) or model.n_visible < model.n_units:
         return 0.0
     assert isinstance(model, TwoStateModel)
-    _, h, unit = structure_of(model).spins
-    is_weak = 2 * abs(h.sum()) * unit < _RULED_OUT * T.max()
-    return float(h[0]) * unit if is_weak and np.ptp(h) <= 1e-12 * abs(h[0]) else 0.0
+    h = structure_of(model).spin_fields
+    is_weak = 2 * abs(h.sum()) < _RULED_OUT * T.max()
+    return float(h[0]) if is_weak and np.ptp(h) <= 1e-12 * abs(h[0]) else 0.0
 
 
 def _cluster_move(

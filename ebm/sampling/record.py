@@ -13,14 +13,16 @@ from ebm.sampling.loop import Recorder
 from ebm.sampling.moves import Moves
 from ebm.sampling.recorders import Correlations, Observed, Samples
 from ebm.sampling.request import Request
+from ebm.sampling.reversal import reversal_slope
 from ebm.sampling.series import Thinner
-from ebm.sampling.structure import structure_of
 from ebm.sampling.thermal import MEANS, NAMES, Moments, Tracer
 from ebm.sampling.twins import Agreement
 from ebm.stats.analysis import Function
 from ebm.stats.bins import Bins
 from ebm.stats.estimate import Estimate
 
+_CHANGED_BY_REVERSAL = "magnetization", "energy", "energy_variance"
+_RARE = 0.02  # a share of the reversed states
 _VALLEY_SIGMAS = 6.0
 _CROWD = 8  # chains from random starts whose agreement shows that a frozen state is the right one
 
@@ -32,7 +34,7 @@ class Record:
         self, request: Request, dynamics: Dynamics, T: FloatArray, moves: Moves, keep_samples: bool
     ) -> None:
         self._request, self._dynamics, self._T = request, dynamics, T
-        self._period, self._cluster_period = moves.site_period, moves.cluster_period
+        self._moves, self._period = moves, moves.site_period
         self._is_trivial = dynamics.scale == 0 or len(request.clamped) == request.model.n_units
         size, layer, n_visible = (request.n_chains, len(T)), request.layer, request.model.n_visible
         every = 1 if request.is_anneal else request.measure_every
@@ -58,7 +60,7 @@ class Record:
             self.averages["correlations"] = Correlations(every, *size, moves.paired, layer)
         keep_every = request.keep_every if keep_samples else None
         self.samples = Samples(keep_every, *size, layer) if keep_every else None
-        self._estimates: dict[Any, Estimate] = {}
+        self._cache: dict[Any, Any] = {}
 
     @property
     def history(self) -> list[Recorder]:
@@ -74,14 +76,15 @@ class Record:
         sweeps = range(self.n_sweeps, self.n_sweeps + n_sweeps)
         if self.samples:
             self.samples.reserve(sweeps.stop)
-        self.n_sweeps, self._estimates = sweeps.stop, {}
+        self.n_sweeps, self._cache = sweeps.stop, {}
         return sweeps
 
     def estimate(self, key: Any) -> Estimate:
         """One of the thermal NAMES, "q2", or a key of `averages`."""
-        if key not in self._estimates:
-            self._estimates[key] = self._analyze(key)
-        return self._estimates[key]
+        if key not in self._cache:
+            self._cache[key] = self._analyze(key)
+        estimate: Estimate = self._cache[key]
+        return estimate
 
     def of_overlaps(self, bins: Bins, function: Function) -> Estimate:
         assert self.overlaps is not None
@@ -111,9 +114,9 @@ class Record:
         else:
             estimate = self.moments.estimate(key, resolution, **options)
         if twins:
-            if "twins" not in self._estimates:
-                self._estimates["twins"] = twins.estimate(resolution, known)
-            check = self._estimates["twins"].map(
+            if "twins" not in self._cache:
+                self._cache["twins"] = twins.estimate(resolution, known)
+            check = self._cache["twins"].map(
                 lambda each: np.broadcast_to(each, estimate.value.T.shape).T
             )
             verdict = estimate.converged & check.converged
@@ -141,17 +144,34 @@ class Record:
         return share * size ** (2 if key.endswith(("variance", "binder")) else 1)
 
     def _unseen_reversal(self, key: Any) -> Any:
-        """In a weak uniform field, a cluster move may all too rarely reverse the whole system."""
-        model, applies = self._request.model, key in ("magnetization", "energy", "energy_variance")
-        if not (applies and self._cluster_period and isinstance(model, TwoStateModel)):
+        """In a weak field, the whole system may reverse too rarely to be seen."""
+        request, period = self._request, self._moves.cluster_period
+        if not isinstance(request.model, TwoStateModel) or key not in _CHANGED_BY_REVERSAL:
             return 0
-        (_, h, unit), m = structure_of(model).spins, self.estimate("abs_magnetization").value
-        cost = 2 * abs(h.sum()) * m * unit
-        n_moves = self._request.n_chains * max(self.n_sweeps / self._cluster_period, 1)
-        with np.errstate(over="ignore"):
-            share = np.minimum(np.exp(-cost / self._T), 1 / n_moves) * (cost > 0)
-        size = 2 * m if key == "magnetization" else cost / self.moments.scale
+        is_held = len(request.clamped) or request.start is not None or request.is_anneal
+        if is_held or self._dynamics.is_symmetric:
+            return 0
+        size, seen = self.estimate("abs_magnetization").value, self.moments.minority()
+        if (seen > _RARE).all():
+            return 0
+        if "slope" not in self._cache:
+            bits = self._moves.chains.bits()
+            self._cache["slope"] = reversal_slope(request.model, bits, len(self._T))
+        cost = self._cache["slope"] * size
+        with np.errstate(all="ignore"):
+            due = np.where((self._T > 0) & (seen <= _RARE), 1 / (1 + np.exp(cost / self._T)), 0)
+        if period:
+            share = np.minimum(due, 1 / (request.n_chains * max(self.n_sweeps / period, 1)))
+        else:  # local moves give no count of their chances
+            share = due * (seen < due / 4)
+        size = 2 * size if key == "magnetization" else cost / self.moments.scale
         return share * size ** (2 if key == "energy_variance" else 1)
+
+    @property
+    def lacks_reversals(self) -> bool:
+        """Whether no move reverses the system, and the error of m comes from that alone."""
+        least, error = self._unseen_reversal("magnetization"), self.estimate("magnetization").error
+        return not self._moves.cluster_period and bool(np.any((least >= error) & (error > 0)))
 
     def lies_far_above(self, energies: FloatArray, item: int, own: Any = None) -> bool:
         """Whether any of these energies is far below the record's mean, or below `own`."""

@@ -1,10 +1,12 @@
-"""The global flip, for models without a field or in a uniform one."""
+"""The global flip, and what it would cost where it is not made."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray
+from ebm.models.two_state import TwoStateModel
 from ebm.sampling.chains import Batch, Bits, Chains
+from ebm.sampling.structure import structure_of
 from ebm.sampling.workers import Workers
 
 
@@ -39,3 +41,13 @@ class ReversedChains:
 
     def bits(self) -> Bits:
         return self._chains.bits() ^ self._reversed[:, None]
+
+
+def reversal_slope(model: TwoStateModel, bits: Bits, n_T: int) -> FloatArray:
+    """For each T, the energy that reversing the states costs, per unit of their |m|."""
+    h, visible = structure_of(model).spin_fields, bits[:, : model.n_visible]
+    costs = np.einsum("ij,j", bits, 4 * h) - 2 * h.sum()
+    m = np.abs(2 * visible.mean(axis=1) - 1)
+    costs, m = (each.reshape(-1, n_T).mean(axis=0) for each in (np.abs(costs), m))
+    slope: FloatArray = costs / np.maximum(m, 1 / model.n_visible)
+    return slope

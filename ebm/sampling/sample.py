@@ -192,6 +192,8 @@ def _label(simulation: Simulation) -> str:
 def warn_if_doubtful(run: Run, details: str = "") -> None:
     T = np.atleast_1d(run.T)
     doubtful = T[~run.verdicts & (T > 0)]
+    if any(each.record.doubtful_until == np.inf for each in run._simulations):
+        details += " A quench found a far lower valley, which only ebm.temper could weigh."
     if len(doubtful):
         warnings.warn(
             f"The chains did not converge at T = {', '.join(f'{t:.4g}' for t in doubtful)} within "

@@ -64,9 +64,9 @@ class Simulation:
         self.moves = Moves(request, tempered, self.T, self.dynamics.is_symmetric, rng)
 
     def crowd(self, n_chains: int) -> "Simulation":
-        """A new simulation like this one, with more chains and only the built-in observables."""
-        request = replace(self.request, n_chains=n_chains, keep_every=None, correlations=False)
-        request = replace(request, observables={}, clamped_bits=request.clamped_bits[:1])
+        """A new simulation like this one, with more chains."""
+        shared = self.request.clamped_bits[:1]
+        request = replace(self.request, n_chains=n_chains, keep_every=None, clamped_bits=shared)
         return Simulation(request, self._which, self.rng.spawn(1)[0])
 
     def follow(self, crowd: "Simulation") -> None:

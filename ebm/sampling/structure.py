@@ -47,10 +47,15 @@ class Structure:
         self._last_sorting: tuple[Any, Any] = None, None
 
     @cached_property
+    def spin_fields(self) -> FloatArray:
+        """h of the same model in spins, and exactly 0 if only rounding would be left."""
+        h = self.fields if self.is_spin else self.fields / 2 + self.couplings.sum(axis=1) / 4
+        return h * (np.abs(h) > 1e-15 * self.reach).any()
+
+    @property
     def is_symmetric(self) -> bool:
         """Whether reversing all units keeps every energy."""
-        bias = self.fields if self.is_spin else self.fields + self.couplings.sum(axis=1) / 2
-        return bool((np.abs(bias) <= 1e-15 * self.reach).all())
+        return not self.spin_fields.any()
 
     @cached_property
     def hot(self) -> float:
@@ -85,12 +90,10 @@ class Structure:
 
     @cached_property
     def spins(self) -> Spins:
-        J, h = sparse.csr_array(self.couplings), self.fields
-        if not self.is_spin:
-            J, h = J / 4, h / 2 + J.sum(axis=1) / 4
-        unit = float(np.abs(J.data).max(initial=0)) or float(np.abs(h).max()) or 1.0
-        scaled = type(J)((J.data / unit, J.indices, J.indptr), shape=J.shape)
-        return Spins(scaled, h * (not self.is_symmetric) / unit, unit)
+        J, h = sparse.csr_array(self.couplings), self.spin_fields
+        values = J.data if self.is_spin else J.data / 4
+        unit = float(np.abs(values).max(initial=0)) or float(np.abs(h).max()) or 1.0
+        return Spins(type(J)((values / unit, J.indices, J.indptr), shape=J.shape), h / unit, unit)
 
     @property
     def all_low(self) -> float:

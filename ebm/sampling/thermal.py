@@ -68,6 +68,13 @@ class Moments:
             bins.origin[0, item] + mean
         ) * self.scale, spread * self.scale
 
+    def minority(self) -> Any:
+        """For each temperature, the share of <|m|> that comes from m's rarer sign."""
+        bins = self.magnetization
+        sums = bins.sums[:, :2].sum(axis=0).reshape(2, -1, bins.n_items).sum(axis=1)
+        m, size = bins.origin[:2] + sums / (bins.count * bins.n_chains)
+        return (size - np.abs(m)) / (2 * np.maximum(size, 1e-12))
+
     def varies(self, resolution: float) -> Any:
         """For each temperature, whether the energy has ever changed."""
         squares = self.energy.products[0, 0].reshape(-1, self.energy.n_items).sum(axis=0)

@@ -2,26 +2,24 @@
 
 import numpy as np
 
-from ebm.models.two_state import TwoStateModel
+from ebm.models.interface import CheckedModel
+from ebm.models.ising import Ising
 from ebm.sampling.simulation import Simulation
-from ebm.sampling.structure import structure_of
 
-# Smaller or denser models have no walls to speak of, and their valleys are left to tempering.
-_MIN_UNITS, _MAX_DEGREE = 400, 32
+_MIN_UNITS = 400  # smaller models are left to tempering
 _WALL = 20.0  # in units of T
 
 
 def clear_walls(simulation: Simulation) -> bool:
     """Give chains that the last trial left far above all others a copy of another's state.
 
-    That needs a majority which agrees on the lowest energy, as in an ordered phase and never in a
-    glass. The next trial makes the copies independent again. Returns whether any chain changed.
+    That needs a majority which agrees on the lowest energy. The next trial makes the copies
+    independent again. Returns whether any chain changed.
     """
-    request, moves, model = simulation.request, simulation.moves, simulation.request.model
-    if not (isinstance(model, TwoStateModel) and request.may_add_moves):
+    request, moves = simulation.request, simulation.moves
+    if moves.tempered or len(request.clamped) or not request.may_add_moves:
         return False
-    has_walls = model.n_units >= _MIN_UNITS and structure_of(model).max_degree <= _MAX_DEGREE
-    if not has_walls or moves.tempered or len(request.twinned):
+    if request.model.n_units < _MIN_UNITS or not _is_crystal(request.model):
         return False
     energy = simulation.record.thinner.kept()[0]
     energy = energy[len(energy) // 2 :]
@@ -35,3 +33,11 @@ def clear_walls(simulation: Simulation) -> bool:
     bits[walled] = bits[sound[: len(walled)]]
     moves.replicas.write(bits)
     return True
+
+
+def _is_crystal(model: CheckedModel) -> bool:
+    """Whether all sites are alike. Elsewhere, a high valley may make up for it by its entropy."""
+    if not isinstance(model, Ising) or model.lattice is None or np.ptp(model.fields):
+        return False
+    J, shells = model.couplings[*model.lattice.edges.T], model.lattice.shells
+    return not np.diff(J)[np.diff(shells) == 0].any()

@@ -328,3 +328,27 @@ def test_few_chains_are_not_left_in_one_valley(n_chains):
         run = ebm.sample(glass, 0.15, n_chains=n_chains, seed=0)
         assert_within_error(run.energy, ebm.exact.solve(glass, 0.15).energy)
         assert run.states.shape == (n_chains, 20)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ebm.Ising(ebm.lattice.square(4), h=np.linspace(0.27, 0.33, 16)),
+        ebm.Ising(ebm.lattice.square(4), J=[-0.1] + [1] * 31, h=0.3),
+    ],
+    ids=["uneven field", "a frustrated bond"],
+)
+def test_a_rare_reversal_is_sampled_or_covered_by_the_error(model):
+    exact = ebm.exact.solve(model, [1.0, 1.2, 1.6])
+    for seed in range(4):
+        for call in ebm.sample, ebm.temper:
+            run = call(model, exact.T, seed=seed)
+            for name in ("magnetization", "energy", "specific_heat"):
+                assert_within_error(getattr(run, name), getattr(exact, name))
+
+
+def test_a_crowd_warms_up_the_users_observables_too():
+    model, first = ebm.Ising(ebm.lattice.square(4), J=-1, h=1.5), {"s": lambda x: x[:, 0]}
+    for n_chains in 2, 8:
+        run = ebm.sample(model, 0.5, n_chains=n_chains, observables=first, seed=0)
+        assert_within_error(run.observables["s"], ebm.exact.solve(model, 0.5).means[0])

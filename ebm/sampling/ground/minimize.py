@@ -67,7 +67,7 @@ def minimize(
     target: float | None = None,
     method: str = "auto",
     n_chains: int | None = None,
-    start: ArrayLike | None = None,
+    start: ArrayLike | Minimum | None = None,
     clamp: tuple[ArrayLike, ArrayLike] | None = None,
     seed: Seed = None,
     threads: int | None = None,
@@ -108,6 +108,7 @@ def minimize(
     target = -math.inf if target is None else number("target", target)
     method, workers = choice("method", method, METHODS), Workers(threads)
     n_chains = None if n_chains is None else _checked_chains(n_chains, method)
+    start = start.state if isinstance(start, Minimum) else start
     request, starts = _checked_request(model, n_sweeps, n_chains, start, clamp)
     seed = seeds.settle(seed)
 
@@ -167,7 +168,7 @@ def _checked_request(
 ) -> tuple[Request, Signs]:
     """The arguments that `sample` has too, and the starts as rows of spins."""
     unused = None, None, None, False, 1
-    request = checked_request(model, 0, n_sweeps, n_chains, 0, "auto", None, clamp, *unused)
+    request = checked_request(model, 0, n_sweeps, None, 0, "auto", None, clamp, *unused)
     if len(request.clamped_bits) > 1:
         raise ValueError(
             f"clamp has {len(request.clamped_bits)} rows of values, but a search has one result. "
