@@ -1,6 +1,9 @@
 """Energy-based models for physicists: one energy interface, fast sampling, honest error bars."""
 
-from ebm import exact, lattice, plot, stats, thermo
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ebm import exact, lattice, stats
 from ebm.models.boltzmann import BoltzmannMachine
 from ebm.models.hopfield import Hopfield
 from ebm.models.interface import Model
@@ -13,7 +16,10 @@ from ebm.sampling.sample import ConvergenceWarning, extend, sample
 from ebm.sampling.temper import temper
 from ebm.sampling.tempered_run import TemperedRun
 from ebm.stats import Estimate
-from ebm.thermo import disorder_average, log_partition
+
+if TYPE_CHECKING:
+    from ebm import plot, thermo
+    from ebm.thermo import disorder_average, log_partition
 
 __version__ = "0.1.0"
 
@@ -43,3 +49,16 @@ __all__ = [
     "temper",
     "thermo",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The analysis tools load on first use, which keeps a first result quick."""
+    if name in ("plot", "thermo"):
+        return importlib.import_module(f"ebm.{name}")
+    if name in ("disorder_average", "log_partition"):
+        return getattr(importlib.import_module("ebm.thermo"), name)
+    raise AttributeError(f"module 'ebm' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -55,3 +55,8 @@ def test_an_installed_package_scans_outside_the_checkout(source, tmp_path):
     table = subprocess.check_output([tmp_path / "env/bin/ebm", "scan"], cwd=tmp_path, text=True)
     assert table.count(" yes\n") == 17
     assert (tmp_path / "ebm-scan.png").stat().st_size > 10_000
+
+
+def test_every_public_name_is_there_on_first_use():
+    program = "import ebm; assert set(ebm.__all__) <= set(dir(ebm)); from ebm import *"
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -55,9 +55,12 @@ def fastest_kernel(structure: Structure, n_chains: int, metropolis: bool) -> str
         kernels.append("bipartite")
     costs = {kernel: sweep_cost(structure, kernel, n_chains) for kernel in kernels}
     if n >= _MIN_GROUPED and len(kernels) == 1:
-        for kernel in ["packed"] * (not metropolis and _can_pack(structure)) + ["sites"]:
-            # The sites are sorted only where that could win even if they came out all alike.
-            at_best = _grouped_cost(structure, kernel, n_chains, 2, n / LANES, n_entries / LANES)
+        kernels = ["packed"] * (not metropolis and _can_pack(structure)) + ["sites"]
+        sizes = 2, n / LANES, n_entries / LANES
+        # The sites are sorted only where that could win even if they came out all alike.
+        for at_best, kernel in sorted(
+            (_grouped_cost(structure, k, n_chains, *sizes), k) for k in kernels
+        ):
             if at_best < 0.8 * min(costs.values()):
                 costs[kernel] = sweep_cost(structure, kernel, n_chains)
     return min(costs, key=costs.__getitem__)
@@ -66,4 +69,4 @@ def fastest_kernel(structure: Structure, n_chains: int, metropolis: bool) -> str
 def _can_pack(structure: Structure) -> bool:
     if structure.max_degree > MAX_COUNT or structure.smallest != structure.largest:
         return False
-    return len(np.unique(structure.spins.h)) <= _MAX_FIELDS
+    return not np.ptp(h := structure.spin_fields) or len(np.unique(h)) <= _MAX_FIELDS

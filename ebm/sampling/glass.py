@@ -16,6 +16,7 @@ from ebm.stats.joint import JointEstimate
 
 _MAX_BARS = 129
 _MIN_BLOCKS = 16
+_AT_ONCE = 2**14  # measurements whose powers stay in the cache together
 
 
 def glass_binder(q2: ArrayLike, q4: ArrayLike) -> Any:
@@ -58,14 +59,18 @@ class OverlapMoments:
 
     def record(self, batch: Batch) -> None:
         assert batch.overlaps is not None
-        (q, link, waves), n = batch.overlaps.transpose(1, 0, 2), batch.overlaps.shape[2]
-        energy = batch.energy
-        if self._field:
-            energy = energy + self._field * (2 * batch.n_up - self._n_visible)
-        q2, energy = q * q, (energy[:, :n] + energy[:, n : 2 * n]) * self._factors
-        self._thinner.add(q)
-        self.sites.add(np.stack([q, q2, q2 * q2, waves], axis=1))
-        self.links.add(np.stack([link, energy], axis=1))
+        n = batch.overlaps.shape[2]
+        self._thinner.add(batch.overlaps[:, 0])
+        step = max(_AT_ONCE // n, 1)
+        for start in range(0, len(batch.energy), step):
+            q, link, waves = batch.overlaps[start : start + step].transpose(1, 0, 2)
+            energy = batch.energy[start : start + step]
+            if self._field:
+                n_up = batch.n_up[start : start + step]
+                energy = energy + self._field * (2 * n_up - self._n_visible)
+            q2, energy = q * q, (energy[:, :n] + energy[:, n : 2 * n]) * self._factors
+            self.sites.add(np.stack([q, q2, q2 * q2, waves], axis=1))
+            self.links.add(np.stack([link, energy], axis=1))
 
     def estimate(self, bins: Bins, function: Function, transit: int, trusted: Any) -> Estimate:
         """No error is below the effect of one flipped site, just too rare to be seen."""

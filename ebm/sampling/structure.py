@@ -117,6 +117,7 @@ class Structure:
         return min(8 * breaks / self.n_units, 1.0)
 
     def sorting(self, free: NDArray[np.bool_], by_field: bool) -> Sorting:
+        by_field = by_field and bool(np.ptp(self.spin_fields))
         key = free.tobytes(), by_field
         last_key, sorting = self._last_sorting
         if key != last_key:
