@@ -62,9 +62,21 @@ def after(kernel, use_kernel):
     return sample
 
 
-def on_the_table(test):
-    cases = [pytest.param(MODELS[name][0], kernel, id=f"{name}-{kernel}") for name, kernel in TABLE]
+def on_the_table(test, quick=TABLE):
+    cases = [
+        pytest.param(
+            MODELS[name][0],
+            kernel,
+            id=f"{name}-{kernel}",
+            marks=() if (name, kernel) in quick else pytest.mark.slow,
+        )
+        for name, kernel in TABLE
+    ]
     return pytest.mark.parametrize(("model", "kernel"), cases)(test)
+
+
+def quick_for_one_model_of_each_kernel(test):
+    return on_the_table(test, quick={kernel: (name, kernel) for name, kernel in TABLE}.values())
 
 
 def exact_draws(model, size=N_CHAINS):
@@ -86,7 +98,7 @@ def test_chains_from_one_state_reach_the_exact_law(model, after):
     assert p_value(run.states, law(model, T)[1]) > PASS
 
 
-@on_the_table
+@quick_for_one_model_of_each_kernel
 def test_the_checks_catch_a_temperature_off_by_three_percent(model, after):
     start, p = exact_draws(model, 4 * N_CHAINS)
     assert p_value(after(model, 1.03 * T, 3, start=start).states, p) < FAIL
@@ -127,7 +139,7 @@ def test_clamped_units_give_the_conditional_law(model, after):
     assert p_value(run.states, law(model, T, clamp)[1]) > PASS
 
 
-@on_the_table
+@quick_for_one_model_of_each_kernel
 def test_all_observables_match_enumeration(model, after):
     run = after(model, [T, 3.0], 3000, warmup=300, correlations=True, seed=4)
     for k, temperature in enumerate(run.T):
