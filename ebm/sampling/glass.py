@@ -55,12 +55,12 @@ class OverlapMoments:
         self.links = Bins(
             2, n_chains // 2, n_T
         )  # link overlap; T times the bond energy, over scale^2
-        self._thinner = Thinner(n_chains // 2, n_T)
+        self.thinner = Thinner(n_chains // 2, n_T)
 
     def record(self, batch: Batch) -> None:
         assert batch.overlaps is not None
         n = batch.overlaps.shape[2]
-        self._thinner.add(batch.overlaps[:, 0])
+        self.thinner.add(batch.overlaps[:, 0])
         step = max(_AT_ONCE // n, 1)
         for start in range(0, len(batch.energy), step):
             q, link, waves = batch.overlaps[start : start + step].transpose(1, 0, 2)
@@ -93,7 +93,7 @@ class OverlapMoments:
 
     def distribution(self, is_symmetric: bool, like: Estimate) -> JointEstimate:
         """The density of q, (n_T, n_bars), by a jackknife over pairs and stretches of time."""
-        (q,), (width, n_bars, padding) = self._thinner.kept(), self._bars()
+        (q,), (width, n_bars, padding) = self.thinner.kept(), self._bars()
         q = q.reshape(len(q), -1, self._n_T)
         n_steps, n_pairs = q.shape[:2]
         n_groups = min(n_pairs, 4 * _MIN_BLOCKS)

@@ -74,8 +74,9 @@ class Record:
     def grow(self, n_sweeps: int) -> range:
         """Get ready for more sweeps, and return their numbers."""
         sweeps = range(self.n_sweeps, self.n_sweeps + n_sweeps)
-        if self.samples:
-            self.samples.reserve(sweeps.stop)
+        for store in (self.samples, self.thinner, self.overlaps and self.overlaps.thinner):
+            if store:
+                store.reserve(sweeps.stop)
         self.n_sweeps, self._cache = sweeps.stop, {}
         return sweeps
 

@@ -35,14 +35,17 @@ class Thinner:
         self._count, self.stride = 0, 1
         self._parts: list[FloatArray] = []
 
+    def reserve(self, n_sweeps: int) -> None:
+        """Thin out enough for a record of this length in all."""
+        while n_sweeps // self.stride > self._room:
+            self.stride *= 2
+            self._parts = [self.kept()[:, 1::2]] if self._parts else []
+
     def record(self, batch: Batch) -> None:
         self.add(batch.energy, batch.n_up)
 
     def add(self, *series: FloatArray) -> None:
         before, self._count = self._count, self._count + len(series[0])
-        while self._count // self.stride > self._room:
-            self.stride *= 2
-            self._parts = [self.kept()[:, 1::2]] if self._parts else []
         rows = slice(-(before + 1) % self.stride, None, self.stride)
         if len(series[0][rows]):
             self._parts.append(np.stack([each[rows] for each in series]))
