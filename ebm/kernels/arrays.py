@@ -131,7 +131,7 @@ class Scratch(NamedTuple):
     marks: NDArray[np.uint32]  # (parts + 1, chains in a group): where each part of a list begins
     changes: NDArray[Any]  # (sites in a strip, LANES): new value - old value
     changed: NDArray[np.uint32]  # (LANES,): a bit for each site of a strip that flipped
-    metropolis: bool
+    metropolis: bool | None  # None and not False, so that each rule compiles without the other
 
 
 class PackedScratch(NamedTuple):

@@ -20,9 +20,9 @@ def heat_bath(field: Lanes, T: Lanes, stream: Stream) -> tuple[Lanes, Stream]:
 
 @inline
 def redraw(
-    metropolis: bool, field: Lanes, old: Lanes, T: Lanes, stream: Stream
+    metropolis: bool | None, field: Lanes, old: Lanes, T: Lanes, stream: Stream
 ) -> tuple[Lanes, Stream]:
-    if not metropolis:
+    if metropolis is None:
         return heat_bath(field, T, stream)
     noise, stream = exponential(stream)
     cost = if_flagged(old, field) * 2 - field

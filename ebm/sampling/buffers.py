@@ -70,7 +70,7 @@ def new_scratch(graph: Graph, group: int, metropolis: bool = False, warming: boo
         np.zeros((n_fields // TILE + 2, group), np.uint32),
         aligned_zeros((STRIP, LANES), dtype),
         np.empty(LANES, np.uint32),
-        metropolis,
+        metropolis or None,
     )
 
 
