@@ -62,5 +62,6 @@ def ladder(run: TemperedRun, *, ax: Any = None) -> Any:
     panel.stairs(run.swap_rates, T, fill=True, alpha=0.4)
     panel.vlines(T, 0, 1, color="0.6", linewidth=0.5)
     panel.set(xlabel="temperature $T$", ylabel="swap rate", ylim=(0, 1))
+    panel.set_xscale("log" if T[-1] > 10 * T[0] else "linear")
     panel.set_title(f"{run.round_trips.mean():,.0f} round trips for each ladder")
     return panel
