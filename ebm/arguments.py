@@ -95,6 +95,11 @@ def temperature(name: str, value: ArrayLike) -> float:
     return float(array)
 
 
+def require_result(name: str, value: object, source: str, *types: type) -> None:
+    if not isinstance(value, types):
+        raise TypeError(f"{name} must be the result of {source}, not a {type(value).__name__}.")
+
+
 def require_positive_temperature(T: ArrayLike, quantity: str) -> None:
     if not np.all(T):
         raise ValueError(f"{quantity} divides by T, so it is undefined at T = 0. Use T > 0.")

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ebm.arguments import FloatArray, choice
+from ebm.arguments import FloatArray, choice, require_result
 from ebm.exact import Solution
 from ebm.exact.solvers import solve_within
 from ebm.plot.axes import as_returned, panels
 from ebm.plot.labels import GLASS_LABELS, LABELS, POTENTIAL_LABELS, SPATIAL_LABELS
-from ebm.plot.marks import band, points, require
+from ebm.plot.marks import band, points
 from ebm.sampling.run import Run
 from ebm.sampling.tempered_run import TemperedRun
 from ebm.thermo.anneal.potentials import FreeEnergy
@@ -97,7 +97,7 @@ def thermodynamics(
     >>> thermodynamics(run, "specific_heat").get_xlabel()
     'temperature $T$'
     """
-    require("run", run, "ebm.sample or ebm.thermo.spatial", Run, Spatial)
+    require_result("run", run, "ebm.sample or ebm.thermo.spatial", Run, Spatial)
     if isinstance(run, Spatial):
         usual = [name for name in run.defined if name != "correlation_length"]
         labels = _labels(quantities, usual, SPATIAL_LABELS, ax)
@@ -123,7 +123,7 @@ def reweighted(
     >>> reweighted(ebm.thermo.reweight(run), "specific_heat").get_ylabel()
     'specific heat $c$'
     """
-    require("result", result, "ebm.thermo.reweight", Reweighted)
+    require_result("result", result, "ebm.thermo.reweight", Reweighted)
     labels, T = _labels(quantities, _USUAL, LABELS, ax), np.atleast_1d(result.T)
     shown, sampled = _finite(T), Equilibria(result.runs)
     is_finite = np.isfinite(sampled.T)
@@ -151,6 +151,6 @@ def free_energy(
     >>> free_energy(result, "entropy_per_site").get_ylabel()
     'entropy per site $s$'
     """
-    require("result", result, "ebm.thermo.free_energy", FreeEnergy)
+    require_result("result", result, "ebm.thermo.free_energy", FreeEnergy)
     labels = _labels(quantities, list(POTENTIAL_LABELS)[:3], POTENTIAL_LABELS, ax)
     return _against_T(result, labels, exact, label or result.method, ax)

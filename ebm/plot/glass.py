@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ebm.arguments import temperatures
+from ebm.arguments import require_result, temperatures
 from ebm.plot.axes import panels
-from ebm.plot.marks import band, nearest, require
+from ebm.plot.marks import band, nearest
 from ebm.sampling.tempered_run import TemperedRun
 from ebm.stats.estimate import Estimate
 
@@ -25,9 +25,9 @@ def overlap_distribution(
     >>> len(overlap_distribution(run, T=[0.3, 1.0]).lines)
     2
     """
-    require("run", run, "ebm.temper (a disorder average goes in as average=)", TemperedRun)
+    require_result("run", run, "ebm.temper (a disorder average goes in as average=)", TemperedRun)
     q, density = run.overlap_values, run.overlap_distribution if average is None else average
-    require("average", density, "ebm.disorder_average", Estimate)
+    require_result("average", density, "ebm.disorder_average", Estimate)
     if np.shape(density.value) != (len(run.T), len(q)):
         raise ValueError(
             f"average has shape {np.shape(density.value)}, but this run's overlap_distribution has "
@@ -55,7 +55,7 @@ def ladder(run: TemperedRun, *, ax: Any = None) -> Any:
     >>> ladder(run).get_ylabel()
     'swap rate'
     """
-    require("run", run, "ebm.temper", TemperedRun)
+    require_result("run", run, "ebm.temper", TemperedRun)
     T = np.sort(run.T)
     T[-1] = T[-1] if T[-1] < np.inf else 2 * T[-2]
     (panel,) = panels(ax, 1)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ebm.arguments import choice
+from ebm.arguments import choice, require_result
 from ebm.plot.axes import panels
 from ebm.plot.labels import LABELS
-from ebm.plot.marks import nearest, require
+from ebm.plot.marks import nearest
 from ebm.sampling.run import Run
 
 _TRACED = ("energy_per_site", "magnetization", "abs_magnetization")
@@ -25,7 +25,7 @@ def trace(
     >>> len(trace(run).lines)
     8
     """
-    require("run", run, "ebm.sample", Run)
+    require_result("run", run, "ebm.sample", Run)
     choice("quantity", quantity, _TRACED)
     history, temperatures = run.trace, np.atleast_1d(run.T)
     index = nearest(temperatures, T)

@@ -8,11 +8,6 @@ from ebm.arguments import FloatArray, temperature
 from ebm.stats.estimate import Estimate
 
 
-def require(name: str, value: object, source: str, *types: type) -> None:
-    if not isinstance(value, types):
-        raise TypeError(f"{name} must be the result of {source}, not a {type(value).__name__}.")
-
-
 def nearest(temperatures: FloatArray, T: float | None) -> int:
     """The place of the temperature nearest to T; by default, of the lowest."""
     wanted = 0.0 if T is None else temperature("T", T)

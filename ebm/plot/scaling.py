@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ebm.arguments import require_result
 from ebm.plot.axes import panels
 from ebm.plot.labels import ALL_LABELS
 from ebm.stats.estimate import Estimate
@@ -23,7 +24,7 @@ def crossing(result: Crossing, *, ax: Any = None) -> Any:
     >>> crossing(ebm.thermo.crossing(runs)).get_xlabel()
     'temperature $T$'
     """
-    _require(result, Crossing)
+    require_result("result", result, "ebm.thermo.crossing", Crossing)
     (panel,) = panels(ax, 1, _SIZE)
     for curve in result.curves:
         _draw(panel, curve.L, curve.T, curve.y, linestyle="-")
@@ -45,7 +46,7 @@ def collapse(result: Collapse, *, ax: Any = None) -> Any:
     >>> collapse(ebm.thermo.collapse(runs)).get_ylabel()
     'Binder ratio $U$'
     """
-    _require(result, Collapse)
+    require_result("result", result, "ebm.thermo.collapse", Collapse)
     (panel,) = panels(ax, 1, _SIZE)
     label, power = ALL_LABELS.get(result.quantity, result.quantity), 0.0
     shown = {"T_c": result.Tc, r"\nu": result.nu}
@@ -63,14 +64,6 @@ def collapse(result: Collapse, *, ax: Any = None) -> Any:
     panel.set(xlabel=r"$(T - T_c)\,L^{1/\nu}$", ylabel=label)
     _annotate(panel, shown)
     return panel
-
-
-def _require(result: object, kind: type) -> None:
-    if not isinstance(result, kind):
-        raise TypeError(
-            f"result must come from ebm.thermo.{kind.__name__.lower()}, "
-            f"but is a {type(result).__name__}."
-        )
 
 
 def _draw(panel: Any, L: float, x: Any, y: Estimate, linestyle: str) -> None:

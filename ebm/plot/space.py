@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ebm.arguments import FloatArray
+from ebm.arguments import FloatArray, require_result
 from ebm.plot.axes import panels
-from ebm.plot.marks import nearest, points, require
+from ebm.plot.marks import nearest, points
 from ebm.thermo.space.result import Spatial
 
 _MAX_CURVES = 6
@@ -19,7 +19,7 @@ def correlation(result: Spatial, *, T: float | None = None, ax: Any = None) -> A
     >>> len(correlation(ebm.thermo.spatial(run)).containers)
     2
     """
-    require("result", result, "ebm.thermo.spatial", Spatial)
+    require_result("result", result, "ebm.thermo.spatial", Spatial)
     temperatures, G = np.atleast_1d(result.T), result.radial_correlation.map(np.atleast_2d)
     spread = np.linspace(0, len(temperatures) - 1, min(len(temperatures), _MAX_CURVES))
     shown = np.argsort(temperatures)[spread.round().astype(int)]
@@ -42,7 +42,7 @@ def structure_factor(result: Spatial, *, T: float | None = None, ax: Any = None)
     >>> structure_factor(ebm.thermo.spatial(run)).get_xlabel()
     '$k_x$'
     """
-    require("result", result, "ebm.thermo.spatial", Spatial)
+    require_result("result", result, "ebm.thermo.spatial", Spatial)
     temperatures = np.atleast_1d(result.T)
     index, k = nearest(temperatures, T), result.wave_vectors
     S, title = result.structure_factor.map(np.atleast_2d)[index], f"$T$ = {temperatures[index]:.4g}"

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from ebm.arguments import require_result
 from ebm.plot.axes import panels
-from ebm.plot.marks import points, require
+from ebm.plot.marks import points
 from ebm.thermo.histograms.density import DensityOfStates
 
 
@@ -14,7 +15,7 @@ def density_of_states(result: DensityOfStates, *, label: str | None = None, ax: 
     >>> density_of_states(ebm.thermo.density_of_states(run)).get_xlabel()
     'energy $E$'
     """
-    require("result", result, "ebm.thermo.density_of_states", DensityOfStates)
+    require_result("result", result, "ebm.thermo.density_of_states", DensityOfStates)
     (panel,) = panels(ax, 1)
     points(panel, result.energies, result.log_g, label=label, markersize=2.5, capsize=0)
     constant = "" if result.is_absolute else " + constant"

@@ -65,11 +65,11 @@ def _slowest_tau(record: Record) -> float:
 def _needs_a_crowd(simulation: Simulation) -> bool:
     """A few chains easily agree on a wrong valley. Where it is cheap, more of them warm up."""
     request, cost = simulation.request, simulation.dynamics.cost
-    is_few = request.n_chains < DEFAULT_CHAINS / 2 and not len(request.twinned)
+    if request.n_chains >= DEFAULT_CHAINS / 2 or len(request.twinned):
+        return False
     measuring = sum(each.cost for each in simulation.record.averages.values()) / request.n_chains
     many, few = (cost(n) + n * measuring for n in (DEFAULT_CHAINS, request.n_chains))
-    is_cheap = many <= max(_CHEAP_SWEEP, 4 * few)
-    return is_few and is_cheap and _cools(simulation)
+    return many <= max(_CHEAP_SWEEP, 4 * few) and _cools(simulation)
 
 
 def _warm_up_in_a_crowd(simulation: Simulation, loop: Loop, budget: float) -> int:
@@ -95,7 +95,8 @@ def _warm_up(simulation: Simulation, loop: Loop, budget: float) -> int:
         trial = simulation.record
         settled, stuck = bool(trial.converged().all()), _worst_r_hat(trial) > _STUCK_R_HAT
         misled = settled and _cools(simulation) and simulation.missed_a_valley(loop)
-        stuck &= not (mended := not settled and clear_walls(simulation))
+        mended = not settled and clear_walls(simulation)
+        stuck = stuck and not mended
         # Critical slowing down, which tempering does not cure, is over in a few times N sweeps.
         patience = max(256, 4 * simulation.request.model.n_units) * (1 if stuck else 16)
         is_one_sided = settled and trial.lacks_reversals

@@ -5,13 +5,14 @@ from typing import Protocol
 import numpy as np
 
 from ebm.arguments import IntArray
+from ebm.kernels.descent import TIE
 from ebm.models.interface import CheckedModel, CustomModel
 from ebm.models.two_state import TwoStateModel
 from ebm.sampling import costs
 from ebm.sampling.chains import Bits, Replicas
 from ebm.sampling.compiled import CompiledChains
 from ebm.sampling.layout import CLUSTER_MOVES, layout_for
-from ebm.sampling.plain import TIE, PlainChains
+from ebm.sampling.plain import PlainChains
 from ebm.sampling.structure import structure_of
 
 

@@ -35,7 +35,7 @@ class Layout:
 
 def layout_for(structure: Structure, kernel: str, clamped: IntArray, coldest: float) -> Layout:
     """The layout for these clamped units, accurate down to the coldest temperature."""
-    grid = None if kernel in _IN_SPINS else choose_grid(structure, kernel, coldest)
+    grid = None if kernel in _OWN_SCALE else choose_grid(structure, kernel, coldest)
     key = kernel, grid, clamped.tobytes()
     last_key, layout = structure.last_layouts.get(kernel in CLUSTER_MOVES, (None, None))
     if key != last_key:
@@ -47,7 +47,7 @@ def layout_for(structure: Structure, kernel: str, clamped: IntArray, coldest: fl
         free = np.ones(structure.n_units, bool)
         free[clamped] = False
         parts = (
-            _ON_GRID[kernel](structure, grid, free) if grid else _IN_SPINS[kernel](structure, free)
+            _ON_GRID[kernel](structure, grid, free) if grid else _OWN_SCALE[kernel](structure, free)
         )
         layout = Layout(*parts, WIDTHS.get(kernel, 1))
         structure.last_layouts[kernel in CLUSTER_MOVES] = key, layout
@@ -124,7 +124,7 @@ def _sites(structure: Structure, grid: Grid, free: NDArray[np.bool_]) -> tuple[A
 
 
 _ON_GRID = {"sparse": _sparse, "dense": _dense, "bipartite": _bipartite, "sites": _sites}
-_IN_SPINS = {
+_OWN_SCALE = {
     "narrow": _narrow,
     "packed": spin_layouts.packed,
     "swendsen-wang": spin_layouts.bonds,

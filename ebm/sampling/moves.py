@@ -72,12 +72,11 @@ def is_frustrated(model: CheckedModel) -> bool:
 def _weak_field(request: Request, T: FloatArray) -> float:
     """The field on the spins, if it is uniform and too weak to rule out their reversal; else 0."""
     model = request.model
-    if is_frustrated(model) or len(request.clamped) or model.n_visible < model.n_units:
+    if not isinstance(model, TwoStateModel) or len(request.clamped) or model.n_hidden:
         return 0.0
-    assert isinstance(model, TwoStateModel)
     h = structure_of(model).spin_fields
-    is_weak = 2 * abs(h.sum()) < _RULED_OUT * T.max()
-    return float(h[0]) if is_weak and np.ptp(h) <= 1e-12 * abs(h[0]) else 0.0
+    is_weak = 0 < 2 * abs(h.sum()) < _RULED_OUT * T.max() and np.ptp(h) <= 1e-12 * abs(h[0])
+    return float(h[0]) if is_weak and not is_frustrated(model) else 0.0  # the costly test last
 
 
 def _cluster_move(

@@ -5,14 +5,13 @@ from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray, IntArray
 from ebm.kernels.arrays import Ladders, Output
+from ebm.kernels.descent import TIE
 from ebm.kernels.exchange import exchange
 from ebm.kernels.rules import SKIP
 from ebm.kernels.vectors import LANES
 from ebm.models.interface import CustomModel
 from ebm.sampling.chains import Batch, Bits, new_output
 from ebm.sampling.workers import Workers
-
-TIE = 2.0**-46  # energies this close, relative to their size, differ only by rounding
 
 
 class PlainChains:

@@ -106,17 +106,14 @@ class Record:
         if key == "q2" and self.overlaps:
             return self.of_overlaps(self.overlaps.sites, lambda q, q2, q4, q2_k: q2)
         resolution, twins = self._dynamics.resolution, self._agreement
-        known, options = (
-            self.has_witnesses,
-            {"trust_constant": self._trust_constant, "alike": not twins},
-        )
+        options = {"trust_constant": self._trust_constant, "alike": not twins}
         if key in self.averages:
             estimate = self.averages[key].estimate(**options)
         else:
             estimate = self.moments.estimate(key, resolution, **options)
         if twins:
             if "twins" not in self._cache:
-                self._cache["twins"] = twins.estimate(resolution, known)
+                self._cache["twins"] = twins.estimate(resolution, self.has_witnesses)
             check = self._cache["twins"].map(
                 lambda each: np.broadcast_to(each, estimate.value.T.shape).T
             )

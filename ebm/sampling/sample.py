@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ebm import seeds
-from ebm.arguments import count
+from ebm.arguments import count, require_result
 from ebm.models.interface import Model
 from ebm.sampling.automatic import run_automatically
 from ebm.sampling.loop import Loop
@@ -169,10 +169,7 @@ def extend(
     >>> extend(run, 50).n_sweeps
     150
     """
-    if not isinstance(run, Run):
-        raise TypeError(
-            f"run must be the result of ebm.sample or ebm.temper, not a {type(run).__name__}."
-        )
+    require_result("run", run, "ebm.sample or ebm.temper", Run)
     if run.is_anneal:
         raise ValueError("An anneal has no equilibrium to extend. Use sample(model, T, start=run).")
     n_sweeps = None if n_sweeps is None else count("n_sweeps", n_sweeps)

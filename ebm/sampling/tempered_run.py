@@ -58,9 +58,11 @@ class TemperedRun(Run):
         is_symmetric = self._simulations[0].dynamics.is_symmetric
         return self._q2 * 0 if is_symmetric else self._of_sites(lambda q, q2, q4, q2_k: q)
 
-    @cached_property
+    @property
     def _q2(self) -> Estimate:
-        return self._of_sites(lambda q, q2, q4, q2_k: q2)
+        """A copy of the estimate behind the verdict, which the record has cached."""
+        _ = self._overlaps  # says why, where there are none
+        return self._record.estimate("q2").map(np.copy)
 
     @property
     def link_overlap(self) -> Estimate:
@@ -142,7 +144,8 @@ class TemperedRun(Run):
         rates = [f"{rate:.2f}" for rate in self.swap_rates] + [""]
         columns = {"swaps": [rates[rung] for rung in self._tempered.ladders.shown]}
         if self._record.overlaps:
-            columns = {"q^2": [f"{self._q2[k]}" for k in range(len(rates))]} | columns
+            q2 = self._q2
+            columns = {"q^2": [f"{q2[k]}" for k in range(len(rates))]} | columns
         return columns
 
     def __repr__(self) -> str:

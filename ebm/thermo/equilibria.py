@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ebm.arguments import FloatArray
+from ebm.arguments import FloatArray, require_result
 from ebm.models.interface import CheckedModel, Model
 from ebm.models.two_state import TwoStateModel
 from ebm.sampling.run import Run
@@ -16,10 +16,9 @@ from ebm.stats.estimate import Estimate
 Runs: TypeAlias = Run | Sequence[Run]
 
 
-def require_equilibrium(name: str, run: object) -> None:
+def require_equilibrium(name: str, run: Run) -> None:
     """Refuse anything but a run whose chains all sample one law at each temperature."""
-    if not isinstance(run, Run):
-        raise TypeError(f"{name} must be the result of ebm.sample, not a {type(run).__name__}.")
+    require_result(name, run, "ebm.sample", Run)
     if run.is_anneal:
         raise ValueError(
             f"{name} is an anneal, which describes no equilibrium. "

@@ -134,9 +134,10 @@ def _estimates(
     chi = fluctuation("susceptibility", variance(size, m2), abs_m)
     with np.errstate(invalid="ignore"):  # U is 0 / 0 where m is always 0
         binder = estimate("binder", binder_ratio(m2, m4))
+    total = energy.scaled(weights.span, weights.origin)
     return {
-        "energy": energy.scaled(weights.span, weights.origin),
-        "energy_per_site": energy.scaled(weights.span, weights.origin) / n_units,
+        "energy": total,
+        "energy_per_site": total / n_units,
         "magnetization": estimate("magnetization", m),
         "abs_magnetization": abs_m,
         "specific_heat": heat.scaled(beta**2 / n_units),
