@@ -1,0 +1,1 @@
+"""Training Boltzmann machines, scoring them, and reading physics from them."""
