@@ -22,6 +22,8 @@ _SWEEPS: dict[type, Any] = {
     arrays.Bonds: clusters.swendsen_wang,
     arrays.Neighbors: wolff.sweep,
 }
+# For the kernels that keep their local fields from sweep to sweep.
+RESTARTS: dict[type, Any] = {arrays.Dense: dense.restart, arrays.Bipartite: bipartite.restart}
 
 
 def _sweep(*args: Any) -> None:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.kernels.arrays import Dense, Scratch, State
-from ebm.kernels.jit import inline
+from ebm.kernels.flips import add_rows
+from ebm.kernels.jit import inline, kernel
 from ebm.kernels.rules import redraw
 from ebm.kernels.streams import close_stream, open_stream
 from ebm.kernels.vectors import (
@@ -72,3 +73,27 @@ def sweep(
     close_stream(state.streams, first // LANES, stream)
     store(state.energy, first, energy)
     store(state.n_up, first, n_up)
+
+
+@kernel
+def restart(graph: Dense, state: State, scratch: Scratch, start: int, stop: int) -> None:
+    """Work out the running sums of some chains anew, after their units or the weights changed."""
+    n_sites = len(graph.biases)
+    for first in range(start, stop, len(scratch.flips)):
+        last = min(first + len(scratch.flips), stop)
+        for chain in range(first, last):
+            units, fields = state.units[chain // LANES, :, chain % LANES], state.fields[chain]
+            flips, count = scratch.flips[chain - first], np.uint64(0)
+            for site in range(n_sites):
+                fields[site] = graph.biases[site]
+                flips[count, 0], flips[count, 1] = site * TILE, 1
+                count += np.uint64(units[site] & 1)
+                scratch.marks[site // TILE + 1, chain - first] = count
+        add_rows(graph.weights, state.fields[first:last], 0, scratch, len(graph.weights), 2)
+        for chain in range(first, last):
+            units, fields = state.units[chain // LANES, :, chain % LANES], state.fields[chain]
+            doubled, n_up = 0.0, 0
+            for site in range(n_sites):
+                doubled += units[site] * (np.float64(fields[site]) + graph.biases[site])
+                n_up -= units[site] & graph.visible[site]
+            state.energy[chain], state.n_up[chain] = doubled / 2, n_up

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.kernels.arrays import Scratch
-from ebm.kernels.jit import inline, kernel
+from ebm.kernels.jit import inline
 from ebm.kernels.vectors import TILE, load_tile, lowest_bit, store
 
 
@@ -41,21 +41,3 @@ def add_rows(
                 for k in range(starts[chain], stops[chain]):
                     field += load_tile(rows, flips[k, 0]) * flips[k, 1]
                 store(fields, at, field)
-
-
-@kernel
-def raise_units(
-    weights: NDArray[Any],
-    bits: NDArray[np.int8],
-    fields: NDArray[Any],
-    column: int,
-    scratch: Scratch,
-) -> None:
-    """Add to each chain's fields the rows of all its units that are 1."""
-    for chain in range(len(bits)):
-        flips, count = scratch.flips[chain], 0
-        for site in range(bits.shape[1]):
-            flips[count, 0], flips[count, 1] = site * TILE, 1
-            count += bits[chain, site]
-            scratch.marks[site // TILE + 1, chain] = count
-    add_rows(weights, fields, column, scratch, -(-bits.shape[1] // TILE), 2)

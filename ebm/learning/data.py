@@ -40,6 +40,16 @@ class Data:
     def subset(self, rows: Any) -> "Data":
         return _weighted(self.values[rows], self.weights[rows])
 
+    def reweighted(self, weights: FloatArray) -> "Data":
+        """With other weights, and without the rows where these are 0."""
+        kept = slice(None) if weights.all() else weights > 0
+        return _weighted(self.values[kept], weights[kept])
+
+    def means(self) -> FloatArray:
+        shares, step = self.shares, max(_BLOCK // self.values.shape[1], 1)
+        blocks = (slice(start, start + step) for start in range(0, len(self), step))
+        return np.asarray(sum(shares[rows] @ self.values[rows] for rows in blocks))
+
     def drawn(self, rng: np.random.Generator) -> "Data":
         """Grey levels replaced by bits, drawn several times if the rows are few."""
         if not self.is_grey:
@@ -53,7 +63,7 @@ class Data:
         packed = np.packbits(self.values, axis=1)
         keys = packed.view(f"V{packed.shape[1]}").ravel()
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        weights = np.bincount(inverse, self.weights)
+        weights = np.bincount(inverse, self.weights).astype(np.float64)
         return Data(self.values[first[weights > 0]], weights[weights > 0], self.size)
 
 
@@ -98,9 +108,12 @@ def table(name: str, data: Any, width: int) -> NDArray[Any]:
     if rows.dtype.kind in "biuf":
         return rows
     cells = np.array(data, object)
-    cells[np.asarray(data.isna()) if hasattr(data, "isna") else np.equal(cells, [None])] = np.nan
+    if hasattr(data, "isna"):
+        cells[np.asarray(data.isna())] = None
     for (row, column), cell in np.ndenumerate(cells):
-        if not isinstance(cell, int | float | np.integer | np.floating | np.bool_):
+        if cell is not None and not isinstance(
+            cell, int | float | np.integer | np.floating | np.bool_
+        ):
             raise TypeError(
                 f"{name} holds {cell!r} (row {row}, column {column}), but must hold numbers."
             )

@@ -6,18 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray
-from ebm.kernels.advance import advance
+from ebm.kernels.advance import RESTARTS, advance
 from ebm.kernels.arrays import Bipartite, Dense, Ladders, Output
-from ebm.kernels.flips import raise_units
 from ebm.kernels.units import read_units, write_units
-from ebm.kernels.vectors import LANES, TILE, aligned_zeros
+from ebm.kernels.vectors import LANES, aligned_zeros
 from ebm.sampling.buffers import new_ladders, new_scratch, new_state, realigned
 from ebm.sampling.chains import Batch, Bits, new_output
 from ebm.sampling.layout import Layout
 from ebm.sampling.workers import Workers
 
 _UNITS_AT_ONCE = 2**24  # in one uninterruptible call
-_BIPARTITE_GROUP = 64  # chains that share one pass over the weights
+BIPARTITE_GROUP = 64  # chains that share one pass over the weights
 
 
 class CompiledChains:
@@ -28,7 +27,7 @@ class CompiledChains:
         self.places, self._metropolis, self.warming = layout.places, metropolis, False
         self.state = new_state(layout.graph, self.n_chains, layout.width, rng)
         self.n_places = -(-self.state.units.shape[1] // LANES) * LANES
-        self._group = _BIPARTITE_GROUP if isinstance(layout.graph, Bipartite) else layout.width
+        self._group = BIPARTITE_GROUP if isinstance(layout.graph, Bipartite) else layout.width
         no_streams = np.zeros((0, 4, LANES), np.uint32)
         self._alone = new_ladders(self.n_chains, 1, [0], self._group, 1, no_streams)
         self.write(bits)
@@ -79,22 +78,7 @@ class CompiledChains:
         for first in range(0, self.n_chains, step):
             write_units(bits[first : first + step], self.places, first, self.state.units)
         if isinstance(graph, Dense | Bipartite):
-            for first in range(0, self.n_chains, _BIPARTITE_GROUP):
-                self._start_running_sums(graph, slice(first, first + _BIPARTITE_GROUP))
-
-    def _start_running_sums(self, graph: Dense | Bipartite, chains: slice) -> None:
-        width = self.layout.width
-        blocks = self.state.units[chains.start // width : chains.stop // width]
-        n_sites = blocks.shape[1]
-        placed = np.negative(blocks.transpose(0, 2, 1), order="C").reshape(-1, n_sites)
-        fields, scratch = self.state.fields[chains], new_scratch(graph, len(placed))
-        fields[:, :n_sites] = graph.biases
-        if isinstance(graph, Dense):
-            raise_units(graph.weights, placed, fields, 0, scratch)
-        else:
-            middle = len(graph.backward) * TILE
-            raise_units(graph.forward, placed[:, :middle].copy(), fields, middle, scratch)
-            raise_units(graph.backward, placed[:, middle:].copy(), fields, 0, scratch)
-        doubled = np.add(fields[:, :n_sites], graph.biases, dtype=np.float64)
-        self.state.energy[chains] = -np.einsum("ij,ij->i", doubled, placed) / 2
-        self.state.n_up[chains] = (placed & graph.visible).sum(axis=1)
+            scratch = new_scratch(graph, BIPARTITE_GROUP)
+            for first in range(0, self.n_chains, BIPARTITE_GROUP):
+                last = min(first + BIPARTITE_GROUP, self.n_chains)
+                RESTARTS[type(graph)](graph, self.state, scratch, first, last)

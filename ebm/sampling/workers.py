@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from itertools import pairwise
 from typing import Self
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 from ebm.arguments import count
 
@@ -46,9 +49,24 @@ class Workers:
         for helper in helpers:
             helper.result()
 
+    def close(self) -> None:
+        """Wait for the tasks that an interrupt has left running."""
+        if self._pool:
+            self._pool.shutdown()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._pool:
-            self._pool.shutdown()
+        self.close()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()  # finding the libraries takes milliseconds
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """Within it, matrix products use one thread, so that they round alike on any machine size."""
+    limit: AbstractContextManager[object] = _blas().limit(limits=1, user_api="blas")
+    return limit

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from ebm.arguments import FloatArray, IntArray, count, finite, require_memory
+from ebm.sampling.workers import serial_blas
 from ebm.stats.estimate import Estimate
 from ebm.stats.joint import JointEstimate
 from ebm.thermo.equilibria import Runs, checked_equilibria
@@ -97,7 +97,7 @@ def density_of_states(
     )
     cuts = np.append(bounds, np.linspace(spectrum.lowest, spectrum.highest, int(n_cells)))
     histograms = Histograms(spectrum, cuts)
-    with threadpool_limits(1, "blas"):
+    with serial_blas():
         weights = Weights(equilibria, histograms)
         norm = normalize(spectrum, weights, known)
 

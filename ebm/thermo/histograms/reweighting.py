@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from ebm.arguments import FloatArray, require_memory, require_positive_temperature, temperatures
 from ebm.sampling.run import Run
+from ebm.sampling.workers import serial_blas
 from ebm.stats.joint import JointEstimate
 from ebm.stats.moments import binder_ratio, variance
 from ebm.tables import HEADINGS
@@ -94,7 +94,7 @@ def reweight(runs: Runs, T: ArrayLike | None = None) -> Reweighted:
     elif np.isinf(equilibria.T).all():
         raise ValueError("Only T = infinity was sampled, which spans no range. Give T.")
     histograms = Histograms(Spectrum(equilibria))
-    with threadpool_limits(1, "blas"):
+    with serial_blas():
         weights = Weights(equilibria, histograms)
         wanted = _default_grid(equilibria.T, weights.reach) if wanted is None else wanted
         weights.require_reach("T", wanted)
