@@ -258,6 +258,51 @@ def if_flagged(_: Any, flags: Any, value: Any) -> Any:
 
 
 @intrinsic
+def clip(_: Any, vector: Any, bound: Any) -> Any:
+    """A float vector's lanes, held between -bound and bound."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, high = args[0], _convert(context, builder, args[1], signature.args[1], vector)
+        for comparison, end in ((">", high), ("<", builder.fneg(high))):
+            value = builder.select(builder.fcmp_ordered(comparison, value, end), end, value)
+        return value
+
+    return vector(vector, bound), emit
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.sqrt.v{vector.width}f{vector.dtype.bitwidth}"
+        shape = ir.FunctionType(vector.llvm, [vector.llvm])
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
+
+    return vector(vector), emit
+
+
+@intrinsic
+def transpose(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
+    """Copy LANES rows of LANES numbers into columns. Rows lie TILE apart in both arrays."""
+    vector, half = Vector(source.dtype), LANES // 2
+    zipped = [k // 2 + k % 2 * LANES for k in range(LANES)]
+    orders = [ir.VectorType(_INDEX, LANES)([k + shift for k in zipped]) for shift in (0, half)]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def row(kind: Any, array: Any, first: Any, k: int) -> Any:
+            at = builder.add(first, first.type(k * TILE))
+            return _address(context, builder, kind, array, at, vector)
+
+        rows = [builder.load(row(source, *args[:2], k), align=1) for k in range(LANES)]
+        for _ in range(half.bit_length()):  # each round rotates the binary digits of (row, column)
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(*pair, order) for pair in pairs for order in orders]
+        for k, value in enumerate(rows):
+            builder.store(value, row(target, *args[2:], k), align=1)
+
+    return types.void(source, types.intp, target, types.intp), emit
+
+
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of a float vector's lanes, added in a fixed tree."""
 
