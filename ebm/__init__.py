@@ -53,10 +53,12 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """The analysis tools load on first use, which keeps a first result quick."""
-    if name in ("plot", "thermo"):
+    if name in ("learning", "plot", "thermo"):
         return importlib.import_module(f"ebm.{name}")
     if name in ("disorder_average", "log_partition"):
         return getattr(importlib.import_module("ebm.thermo"), name)
+    if name in ("fit",):
+        return getattr(importlib.import_module("ebm.learning"), name)
     raise AttributeError(f"module 'ebm' has no attribute {name!r}")
 
 

@@ -1,0 +1,171 @@
+"""Training a machine on rows of data."""
+
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ebm import seeds
+from ebm.learning.data import Data, checked_data
+from ebm.learning.history import History
+from ebm.learning.parameters import checked_machine
+from ebm.learning.result import Fit
+from ebm.learning.training.machine import Machine
+from ebm.learning.training.request import DIRECT, checked_options
+from ebm.learning.training.run import Epoch
+from ebm.learning.training.study import Study
+from ebm.models.two_state import TwoStateModel
+from ebm.sampling.loop import Loop
+from ebm.sampling.progress import Progress
+from ebm.sampling.sample import ConvergenceWarning
+from ebm.sampling.workers import Workers, serial_blas
+
+
+def fit(
+    model: TwoStateModel,
+    data: Any,
+    *,
+    method: str = "auto",
+    weights: ArrayLike | None = None,
+    validation: Any = None,
+    patience: int | None = None,
+    epochs: int | None = None,
+    n_updates: int | None = None,
+    batch_size: int | None = None,
+    k: int | None = None,
+    n_chains: int | None = None,
+    n_rungs: int | None = None,
+    clamped_sweeps: int | None = None,
+    optimizer: str | None = None,
+    learning_rate: float | None = None,
+    schedule: str | Callable[[float], float] | None = None,
+    momentum: float | None = None,
+    centered: bool | None = None,
+    l1: float | None = None,
+    l2: float | None = None,
+    callback: Callable[[Epoch], object] | None = None,
+    seed: seeds.Seed = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Raise the likelihood of the data, along d ln P / d J_ij = <x_i x_j>_data - <x_i x_j>_model.
+
+    With only the data given, it picks the method, the rate and the length. Ctrl-C returns the
+    training so far.
+
+    Parameters
+    ----------
+    model
+        The machine to start from. Its nonzero couplings are the edges that are trained.
+    data
+        (n_rows, n_visible): an array, lists or a DataFrame, in the model's units. For 0/1 units,
+        values between are probabilities.
+    method
+        Where the model's averages come from: "exact", a sum over states; "cd", chains that begin
+        at the data; "pcd", chains that persist; "tempering", persistent chains with hotter twins.
+        "pseudolikelihood" and "mean-field" solve for the couplings of a model without hidden
+        units, and give their errors.
+    weights
+        One for each row. Whole numbers count repetitions, and others are relative.
+    validation
+        Rows that are scored during the training. If the length is left open, they choose it.
+    patience
+        Stop after this many epochs without a better validation score, and return the best.
+    epochs, n_updates
+        The length, in passes over the data or in steps.
+    batch_size
+        Rows in a step: 100, or all of them for "exact".
+    k, n_chains, n_rungs
+        Sweeps in a step, persistent chains, and temperatures for each of them.
+    clamped_sweeps
+        Sample the hidden units given each row, with this many sweeps. By default that is done only
+        where more than 10 hidden units interact.
+    optimizer
+        "adam", the default, or "sgd" for plain gradient steps.
+    learning_rate, schedule
+        The rate is `learning_rate` times a factor: "linear" (Adam's default) and "cosine" fall
+        from 1 to 0; "constant" (the default of "sgd"); or a function of the share done.
+    momentum, centered
+        By default 0.9 and True for Adam, and 0 and False for "sgd". A centred gradient measures
+        each unit from its mean in the data.
+    l1, l2
+        The mean log-likelihood is lowered by l1 sum |J| + l2 / 2 sum J^2.
+    callback
+        Called with an `Epoch` for each row of the history. A true result stops the training.
+    seed
+        One seed gives the same bits on any number of threads.
+    threads
+        By default, one for each core that the process may use.
+    progress
+        By default, a bar shows in terminals and notebooks.
+
+    Examples
+    --------
+    >>> rows = [[1, 1], [1, 1], [1, 1], [0, 0], [0, 0], [0, 0], [0, 1], [1, 0]]
+    >>> result = fit(ebm.BoltzmannMachine(2, seed=0), rows, seed=0)
+    >>> ebm.exact.probabilities(result.model, T=1.0).round(3).tolist()
+    [0.375, 0.125, 0.125, 0.375]
+    """
+    options = {name: value for name, value in locals().items() if name not in _NOT_OPTIONS}
+    layer, given = checked_machine(model).layers[0], checked_options(method, options)
+    rows, seed = checked_data("data", data, layer, weights), seeds.settle(seed)
+    if validation is not None:
+        given["validation"] = checked_data("validation", validation, layer)
+    rows, rng = rows.reweighted(rows.weights), seeds.generator(seed, "fit")
+    if method in DIRECT:
+        from ebm.learning.inverse.infer import infer
+
+        found = infer(
+            model, rows.drawn(rng), method, *map(given.get, ("l1", "l2")), threads, progress
+        )
+        return replace(found, seed=seed)
+    with Workers(threads) as workers, Progress(progress, "updates") as bar, serial_blas():
+        result = _train(model, rows, method, given, rng, Loop(workers, bar))
+    if result.stopped == "diverged":
+        warnings.warn(
+            f"The training diverged within {result.n_updates:,} updates, so the model is the last "
+            f"sound one. Use a learning_rate below {result.settings['learning_rate']:.3g}.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return replace(result, seed=seed)
+
+
+_NOT_OPTIONS = "model", "data", "method", "weights", "seed", "threads", "progress"
+
+
+def _train(
+    model: TwoStateModel,
+    rows: Data,
+    method: str,
+    given: dict[str, Any],
+    rng: np.random.Generator,
+    loop: Loop,
+) -> Fit:
+    began, study = time.perf_counter(), Study(Machine(model), rows, method, given, rng)
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):  # divergence is caught by its weights
+            study.run(loop)
+    except KeyboardInterrupt:
+        if study.latest is None:
+            raise
+        loop.workers.close()
+        study.latest.keep_if_sound()
+        study.latest.stopped = "interrupted"
+    training, settings = study.latest, dict(vars(study.settings))
+    assert training is not None
+    is_early = study.is_shortened and training.stopped == "finished"
+    return Fit(
+        model=training.model(),
+        history=History.from_rows(training.history),
+        method=settings.pop("method"),
+        stopped="early stopping" if is_early else training.stopped,
+        n_updates=training.n_updates,
+        seconds=time.perf_counter() - began,
+        settings=settings,
+        seed=None,
+    )

@@ -1,0 +1,61 @@
+"""How long to train on a sample that the machine could learn by heart.
+
+Trainings of doubling length are tried on part of the rows, and scored on the rest.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ebm.learning.data import Data
+
+_ROWS_PER_PARAMETER = 10  # from here on, overfitting costs about 0.05 nats at most
+_LEAST_SAMPLE = 20
+_MIN_FOLDS = 5
+_MIN_HELD, _MAX_HELD = 200, 1000  # rows, over all folds and in one
+_TIE = 0.02  # nats
+_CLEAR_FALL = 0.1
+
+Split = tuple[Data, Data]
+
+
+def may_overfit(data: Data, n_parameters: int) -> bool:
+    """Not so for a table of patterns to be stored: a handful of rows, or a balanced design such
+    as parity, in which no row repeats and all columns have the same sum."""
+    if not _LEAST_SAMPLE <= data.size < _ROWS_PER_PARAMETER * n_parameters:
+        return False
+    head = data.values[:, :64]
+    is_balanced = not np.ptp(head.sum(axis=0)) and not np.ptp(data.values.sum(axis=0))
+    return not is_balanced or data.is_grey or len(data.merged()) < len(data)
+
+
+def splits(data: Data, rng: np.random.Generator) -> Iterator[Split]:
+    """Training and held-out rows. A row that counts several times is dealt out to the folds."""
+    counts = data.weights if data.size == data.weights.sum() else np.ones(len(data))
+    n_folds = max(math.ceil(data.size / _MAX_HELD), _MIN_FOLDS)
+    order, ends = rng.permutation(len(data)), np.empty(len(data))
+    ends[order] = counts[order].cumsum()
+    for fold in range(min(math.ceil(_MIN_HELD * n_folds / data.size), n_folds)):
+        n_held = (ends + fold) // n_folds - (ends - counts + fold) // n_folds
+        held = data.weights * n_held / counts
+        yield data.reweighted(data.weights - held), data.reweighted(held)
+
+
+def best_length(longest: int, trial: Callable[[int], dict[str, float]]) -> int:
+    """The number of updates. `trial` trains for so many, and returns the history's scores."""
+    lengths = [longest >> k for k in reversed(range(max(longest.bit_length() - 1, 1)))]
+    train, held, errors = [-math.inf], [-math.inf], [0.0]
+    for length in lengths:
+        scores = trial(length)
+        # More training cannot lower the training score, so such a fall is noise in ln Z.
+        train.append(max(scores["log_likelihood"], train[-1]))
+        held.append(train[-1] - scores["log_likelihood"] + scores["validation"])
+        errors.append(scores["validation_error"])
+        if max(held) - max(held[-2:]) > _CLEAR_FALL + 2 * errors[-1]:
+            break
+        is_gaining = held[-1] == max(held) and held[-1] - held[-2] >= (train[-1] - train[-2]) / 2
+        if is_gaining and length >= longest // 8:
+            return longest
+    is_best = np.add(held, errors)[1:] >= max(held) - _TIE
+    return lengths[np.flatnonzero(is_best)[-1]]

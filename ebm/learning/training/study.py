@@ -1,0 +1,92 @@
+"""All the trainings of one call of `fit`: trials of the length, if any, and then the real one."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from ebm.learning.data import Data
+from ebm.learning.parameters import Parameters
+from ebm.learning.training import defaults, length
+from ebm.learning.training.machine import Machine
+from ebm.learning.training.monitor import Scorer
+from ebm.learning.training.run import Training, Watch
+from ebm.learning.training.settings import Settings
+from ebm.sampling.loop import Loop
+
+_N_ENTRIES = 200  # in the history, unless the epochs were given
+_OWN_LENGTH = {"epochs", "n_updates", "patience"}
+
+
+class Study:
+    """`latest` is the training in progress, so that an interrupt can keep it."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        data: Data,
+        method: str,
+        given: dict[str, Any],
+        rng: np.random.Generator,
+    ) -> None:
+        self._machine, self._data, self._given, self._rng = machine, data, given, rng
+        self._is_open = method == "auto" and not {"l1", "l2"} & given.keys()
+        self._method = defaults.auto_method(machine, data, given) if method == "auto" else method
+        self._rows, self.settings = self._plan(data)
+        self.latest: Training | None = None
+        self.is_shortened = False
+
+    def _plan(self, data: Data) -> tuple[Data, Settings]:
+        if self._method == "exact" and "batch_size" not in self._given:
+            data = data.drawn(self._rng).merged()
+        return data, defaults.choose(self._machine, data, self._method, self._given)
+
+    def _train(self, data: Data, settings: Settings, loop: Loop, watch: Watch) -> Training:
+        training = Training(self._machine, self._start(data), data, settings, self._rng)
+        self.latest = training
+        training.run(loop, watch)
+        return training
+
+    def _start(self, data: Data) -> Parameters:
+        """A new machine begins as independent units with the data's means."""
+        start, n_visible = self._machine.start, self._machine.n_visible
+        is_new = not self._machine.model.fields.any()
+        if not is_new or "learning_rate" in self._given or not self.settings.n_updates:
+            return start
+        fields, size = start.fields.copy(), self._data.size
+        fields[:n_visible] += logit((data.means() * size + 0.5) / (size + 1))
+        return start._replace(fields=fields)
+
+    def run(self, loop: Loop) -> None:
+        given = self._given
+        if splits := self._splits():
+            n_updates = self._best_length(splits, loop)
+            self.is_shortened = n_updates < self.settings.n_updates
+            self.settings = replace(self.settings, n_updates=n_updates)
+        n_entries = None if {"epochs", "patience"} & given.keys() else _N_ENTRIES
+        watch = Watch(n_entries, *map(given.get, ("validation", "patience", "callback")))
+        loop.progress.begin("training", 0, 1)
+        self._train(self._rows, self.settings, loop, watch)
+
+    def _splits(self) -> list[length.Split]:
+        if _OWN_LENGTH & self._given.keys():
+            return []
+        if "validation" in self._given:
+            return [(self._data, self._given["validation"])]
+        if self._is_open and length.may_overfit(self._data, self._machine.start.size):
+            return list(length.splits(self._data, self._rng))
+        return []
+
+    def _best_length(self, splits: list[length.Split], loop: Loop) -> int:
+        folds = [(*self._plan(train), Scorer(train, held, self._rng)) for train, held in splits]
+
+        def trial(n_updates: int) -> dict[str, float]:
+            scores = []
+            for number, (rows, settings, scorer) in enumerate(folds):
+                loop.progress.begin("trying a length", number, len(folds))
+                training = self._train(rows, replace(settings, n_updates=n_updates), loop, Watch(0))
+                scores.append(scorer(training.model(), training.work / 2, loop.workers))
+            return {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
+
+        return length.best_length(self.settings.n_updates, trial)
