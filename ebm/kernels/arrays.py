@@ -122,6 +122,7 @@ class State(NamedTuple):
     fields: NDArray[Any]  # a row for each chain or block: what the kernel keeps between sweeps
     energy: NDArray[np.float64]  # (n_chains,)
     n_up: NDArray[np.float64]  # (n_chains,), over the visible sites
+    prior: NDArray[np.float32] | None = None  # shaped like `units`: see `rules.update`
 
 
 class Scratch(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ebm.kernels.arrays import Bipartite, Scratch, State
 from ebm.kernels.flips import add_rows, list_flips
 from ebm.kernels.jit import inline, kernel
-from ebm.kernels.rules import redraw
+from ebm.kernels.rules import update
 from ebm.kernels.streams import close_stream, open_stream
 from ebm.kernels.vectors import LANES, TILE, convert, load, splat, store, to_bits, total, zeros
 
@@ -24,7 +24,10 @@ def _draw_side(
         changed, ups, count = 0, 0, zeros(graph.visible)
         for bit in range(0, TILE, LANES):
             field, old = load(fields, tile + bit), load(units, tile + bit)
-            drawn, stream = redraw(scratch.metropolis, field, old, temperature, stream)
+            at = chain * len(units) + tile + bit
+            drawn, stream = update(
+                scratch.metropolis, state.prior, at, field, old, temperature, stream
+            )
             flipped = (old ^ drawn) & load(graph.free, tile + bit)
             new = old ^ flipped
             store(units, tile + bit, new)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ebm.kernels.arrays import Dense, Scratch, State
 from ebm.kernels.flips import add_rows
 from ebm.kernels.jit import inline, kernel
-from ebm.kernels.rules import redraw
+from ebm.kernels.rules import update
 from ebm.kernels.streams import close_stream, open_stream
 from ebm.kernels.vectors import (
     LANES,
@@ -61,7 +61,10 @@ def sweep(
             for k in range(np.uint64(site - start)):
                 field += load(scratch.changes, np.int64(k) * LANES) * row[k]
             old = load(units, site * LANES)
-            new, stream = redraw(scratch.metropolis, field, old, temperature, stream)
+            at = first * n_sites + site * LANES
+            new, stream = update(
+                scratch.metropolis, state.prior, at, field, old, temperature, stream
+            )
             store(units, site * LANES, new)
             store(scratch.changes, (site - start) * LANES, old - new)
             energy -= field * (old - new)

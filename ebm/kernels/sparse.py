@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ebm.kernels.arrays import Scratch, Sparse, State
 from ebm.kernels.jit import inline
-from ebm.kernels.rules import redraw
+from ebm.kernels.rules import update
 from ebm.kernels.streams import close_stream, open_stream
 from ebm.kernels.vectors import LANES, Lanes, if_flagged, load, splat, store, zeros
 
@@ -54,7 +54,10 @@ def sweep(
                 earlier = _earlier_field(graph, units, site)
                 field = _add_bonds(graph, units, earlier, 2 * site + 1)
                 old = load(units, site * LANES)
-                flags, stream = redraw(scratch.metropolis, field, old, temperature, stream)
+                at = first * n_sites + site * LANES
+                flags, stream = update(
+                    scratch.metropolis, state.prior, at, field, old, temperature, stream
+                )
                 store(units, site * LANES, flags)
                 gain += if_flagged(flags, earlier)
                 count += flags

@@ -41,6 +41,16 @@ def new_state(graph: Graph, n_chains: int, width: int, rng: np.random.Generator)
     return State(units, new_streams(rng, n_blocks), fields, energy, n_up)
 
 
+def with_log_odds(state: State, places: Any, n_chains: int, prior: Any) -> State:
+    """The state with a prior of shape (n_units,), or (n_chains, n_units)."""
+    n_blocks, n_places, width = state.units.shape
+    rows = np.zeros((n_blocks * width, n_places), np.float32)
+    rows[:n_chains, places] = prior
+    placed = aligned_zeros(state.units.shape, np.float32)
+    placed[...] = rows.reshape(n_blocks, width, n_places).swapaxes(1, 2)
+    return state._replace(prior=placed)
+
+
 def _n_places(graph: Graph) -> int:
     if isinstance(graph, Sites | Packed):
         return int(graph.kinds.groups[-1]) * LANES

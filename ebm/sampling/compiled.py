@@ -10,7 +10,7 @@ from ebm.kernels.advance import RESTARTS, advance
 from ebm.kernels.arrays import Bipartite, Dense, Ladders, Output
 from ebm.kernels.units import read_units, write_units
 from ebm.kernels.vectors import LANES, aligned_zeros
-from ebm.sampling.buffers import new_ladders, new_scratch, new_state, realigned
+from ebm.sampling.buffers import new_ladders, new_scratch, new_state, realigned, with_log_odds
 from ebm.sampling.chains import Batch, Bits, new_output
 from ebm.sampling.layout import Layout
 from ebm.sampling.workers import Workers
@@ -21,11 +21,19 @@ BIPARTITE_GROUP = 64  # chains that share one pass over the weights
 
 class CompiledChains:
     def __init__(
-        self, layout: Layout, bits: Bits, metropolis: bool, cost: float, rng: np.random.Generator
+        self,
+        layout: Layout,
+        bits: Bits,
+        metropolis: bool,
+        cost: float,
+        rng: np.random.Generator,
+        prior: NDArray[Any] | None = None,
     ) -> None:
         self.layout, self.n_chains, self.cost = layout, len(bits), cost
         self.places, self._metropolis, self.warming = layout.places, metropolis, False
         self.state = new_state(layout.graph, self.n_chains, layout.width, rng)
+        if prior is not None:
+            self.state = with_log_odds(self.state, self.places, self.n_chains, prior)
         self.n_places = -(-self.state.units.shape[1] // LANES) * LANES
         self._group = BIPARTITE_GROUP if isinstance(layout.graph, Bipartite) else layout.width
         no_streams = np.zeros((0, 4, LANES), np.uint32)

@@ -1,8 +1,9 @@
 """Starts chains for any model, and says what is known of its energy scale."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ebm.arguments import IntArray
 from ebm.kernels.descent import TIE
@@ -43,6 +44,8 @@ def dynamics_for(
 
 
 class Compiled:
+    """`method="prior"` is Gibbs sampling on a kernel that takes `State.prior`."""
+
     def __init__(
         self, model: TwoStateModel, clamped: IntArray, n_chains: int, coldest: float, method: str
     ) -> None:
@@ -51,6 +54,8 @@ class Compiled:
         self.kernel = method
         if method not in (*CLUSTER_MOVES, "narrow"):
             self.kernel = costs.fastest_kernel(structure, n_chains, self._metropolis)
+        if method == "prior" and self.kernel in ("sites", "packed"):
+            self.kernel = "sparse"
         self.layout = layout_for(structure, self.kernel, clamped, coldest)
         self.is_symmetric = structure.is_symmetric and not len(clamped)
         self.scale = float(structure.reach.max())
@@ -65,8 +70,10 @@ class Compiled:
         cost = costs.sweep_cost(structure_of(self._model), self.kernel, n_chains)
         return cost * (1.5 if wide else 1)
 
-    def start(self, bits: Bits, rng: np.random.Generator) -> Replicas:
-        return CompiledChains(self.layout, bits, self._metropolis, self.cost(len(bits)), rng)
+    def start(
+        self, bits: Bits, rng: np.random.Generator, prior: NDArray[Any] | None = None
+    ) -> Replicas:
+        return CompiledChains(self.layout, bits, self._metropolis, self.cost(len(bits)), rng, prior)
 
 
 class _Plain:
