@@ -195,7 +195,7 @@ def test_exact_where_cheap_and_at_infinite_temperature():
         ({"n_steps": 2, "schedule": [2, 1]}, "Leave out n_steps"),
         ({"schedule": [1, 2]}, "from hot to cold"),
         ({"schedule": [2, 0.5]}, "below the lowest T"),
-        ({"base": "fitted"}, "needs an RBM"),
+        ({"base": "fitted", "T": [1, 2]}, "one finite T"),
         ({"threads": 0}, "threads must be"),
     ],
 )

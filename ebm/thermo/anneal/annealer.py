@@ -15,6 +15,8 @@ from ebm.arguments import FloatArray, IntArray
 from ebm.sampling.chains import Batch, Bits, Writable
 from ebm.sampling.loop import Loop, Recorder
 
+_BOOKKEEPING = 10  # the work of one chain's weight at one rung
+
 
 class Sweeps(Protocol):
     """What an anneal needs of a model's `Dynamics`."""
@@ -44,9 +46,17 @@ class Annealer:
     loop: Loop
     rng: np.random.Generator
 
+    @staticmethod
+    def uniform(dynamics: Sweeps, n_units: int, loop: Loop, rng: np.random.Generator) -> "Annealer":
+        return Annealer(dynamics, n_units, n_units * np.log(2), loop, rng)
+
     @property
     def scale(self) -> float:
         return self.dynamics.scale or 1.0
+
+    def cost(self, n_chains: int) -> float:
+        """Of one rung."""
+        return self.dynamics.cost(n_chains) + _BOOKKEEPING * n_chains
 
     def random_bits(self, n_chains: int) -> Bits:
         return self.rng.integers(0, 2, (n_chains, self.n_units), np.int8)
@@ -66,6 +76,13 @@ class Annealer:
         with np.errstate(divide="ignore", over="ignore"):
             T = self.scale / beta
         return lambda chunk: T[chunk.start : chunk.stop, None].repeat(chains.n_chains, axis=1)
+
+    def log_weights(self, chains: Writable, beta: FloatArray) -> FloatArray:
+        """Sweep at each beta, in any order. From equilibrium at the first, the mean of the weights
+        is Z at the last over Z at the first, and they weight the final states."""
+        weights = Weights(Rungs(beta), np.zeros(0), chains.n_chains, self.scale)
+        self.sweep(chains, beta, [weights])
+        return weights.running
 
     def anneal(
         self, rungs: Rungs, targets: FloatArray, sizes: IntArray, resample: bool

@@ -18,8 +18,12 @@ class Annealed(NamedTuple):
     energy: JointEstimate  # its deviations pair with those of ln Z, row by row
     effective_size: FloatArray
     converged: NDArray[np.bool_]
-    n_steps: int
+    beta: FloatArray  # of the rungs
     lowest: FloatArray  # energy seen
+
+    @property
+    def n_steps(self) -> int:
+        return len(self.beta) - 1
 
 
 def least_effective_size(n_independent: int) -> float:
@@ -36,7 +40,7 @@ def analyze_weights(
     targets: FloatArray,
     sizes: IntArray,
     resampled: bool,
-    n_steps: int,
+    beta: FloatArray,
 ) -> Annealed:
     """A jackknife over the groups of chains, which are independent."""
     starts, n_chains = sizes.cumsum() - sizes, int(sizes.sum())
@@ -62,7 +66,7 @@ def analyze_weights(
         _estimate(energy, energy_shifts, unseen + resolution),
         effective_size,
         (effective_size >= least_effective_size(len(independent))) | (targets == 0),
-        n_steps,
+        beta,
         weights.lowest,
     )
 

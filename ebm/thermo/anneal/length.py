@@ -15,7 +15,6 @@ DEFAULT_CHAINS = {"anneal": 256, "population": 1024}
 _N_GROUPS = {"anneal": 256, "population": 32}
 _FIRST_WORK = 1e7  # even the smallest model gets this much, for a small error
 _MAX_STEPS = 2**20
-_BOOKKEEPING = 10  # the work of one chain's weight at one rung
 _GOAL = 0.6  # effective share of the sample at which a trial is slow enough
 _MAX_SIGMAS = 4.0
 
@@ -38,16 +37,16 @@ class Trials:
         n_groups = min(_N_GROUPS[self.method], self.n_chains // (1 + self._resamples))
         return np.diff(np.arange(n_groups + 1) * self.n_chains // n_groups)
 
-    def _run(self, rungs: Rungs) -> Annealed:
+    def run(self, rungs: Rungs) -> Annealed:
         annealer, n_steps = self.annealer, len(rungs.beta) - 1
         annealer.loop.progress.begin(f"{n_steps:,} rungs", 0, 1)
         weights = annealer.anneal(rungs, self.targets, self._sizes, self._resamples)
         return analyze_weights(
-            annealer, weights, self.targets, self._sizes, self._resamples, n_steps
+            annealer, weights, self.targets, self._sizes, self._resamples, rungs.beta
         )
 
     def run_once(self, rungs: Rungs) -> Annealed:
-        return self._scouted(self._run(rungs), rungs)
+        return self._scouted(self.run(rungs), rungs)
 
     def _scouted(self, result: Annealed, rungs: Rungs) -> Annealed:
         if not result.converged.any():
@@ -58,13 +57,13 @@ class Trials:
     def run_until_trusted(self, path: Path, work: float) -> Annealed:
         """Lengthen the ladder until a trial looks right, and report a fresh, longer one that
         agrees with it. Reporting the first that looks right would favour lucky weights."""
-        cost = self.annealer.dynamics.cost(self.n_chains) + _BOOKKEEPING * self.n_chains
+        cost = self.annealer.cost(self.n_chains)
         left = budget = int(np.clip(work / cost, 64, _MAX_STEPS))
         n_independent = len(self._sizes) if self._resamples else self.n_chains
         is_too_few = least_effective_size(n_independent) > 0.9 * n_independent
         # The variance of ln(weight) is about length^2 / n_steps for one chain.
         needed = path.distance[-1] ** 2 * n_independent / self.n_chains
-        trial = self._run(path.rungs(int(min(max(needed, _FIRST_WORK / cost, 16), budget / 5))))
+        trial = self.run(path.rungs(int(min(max(needed, _FIRST_WORK / cost, 16), budget / 5))))
         while True:
             left -= trial.n_steps
             share = trial.effective_size.min() / n_independent
@@ -73,7 +72,7 @@ class Trials:
             n_steps = trial.n_steps * (2 if is_ready or share > _GOAL / 2 else 4)
             is_last = 3 * n_steps > left
             rungs = path.rungs(left if is_last and not is_ready else n_steps)
-            result = self._run(rungs)
+            result = self.run(rungs)
             gap = np.abs(result.log_z.value - trial.log_z.value)
             agrees = gap <= _MAX_SIGMAS * np.hypot(result.log_z.error, trial.log_z.error) + 1e-9
             if is_last or (is_ready and agrees.all() and (result.converged.all() or is_too_few)):

@@ -56,9 +56,9 @@ def log_partition(
     schedule
         The rungs' temperatures, from hot to cold, in place of `n_steps`.
     base
-        "uniform" cools from T = infinity. "fitted", for an RBM at one T, begins with independent
-        visible units that have the machine's means; it makes 8 sweeps on a rung. "auto" turns to it
-        if "uniform" does not converge and the ladder's length is left open.
+        "uniform" cools from T = infinity. "fitted", at one T, begins with independent units that
+        have the model's means. For an RBM, "auto" turns to it if "uniform" does not converge and
+        the ladder's length is left open.
     seed
         One seed gives the same bits on any number of threads.
     threads
@@ -80,7 +80,7 @@ def log_partition(
     )
     if np.isinf(request.T).all() and request.method in ("auto", "exact"):
         return exact_log_partition(request, request.checked.n_units * math.log(2))
-    if solution := _solution(request):
+    if solution := exact_solution(request):
         return exact_log_partition(request, solution.log_partition)
     return annealed_log_partition(request, anneal(request))
 
@@ -112,7 +112,7 @@ def free_energy(
     request = checked_request(
         model, T, method, "auto", n_chains, n_steps, schedule, seed, threads, progress
     )
-    if solution := _solution(request):
+    if solution := exact_solution(request):
         log_z = exact_log_partition(request, solution.log_partition)
         values = solution.free_energy, solution.entropy, solution.energy
         totals = [exactly(request, value) for value in values]
@@ -122,7 +122,7 @@ def free_energy(
     return FreeEnergy(model, request.T[()], log_z, *totals)
 
 
-def _solution(request: AnnealRequest) -> Solution | None:
+def exact_solution(request: AnnealRequest) -> Solution | None:
     if request.method == "exact":
         return solve(request.model, request.T)
     return solve_within(request.model, request.T, _CHEAP) if request.method == "auto" else None

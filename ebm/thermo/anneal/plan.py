@@ -1,20 +1,22 @@
 """Anneals as a request asks. Where it leaves the choice, a second method follows a failed one."""
 
 import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ebm import seeds
-from ebm.arguments import require_memory
+from ebm.arguments import FloatArray, require_memory
 from ebm.models.rbm import RBM
+from ebm.models.two_state import TwoStateModel
 from ebm.sampling.dynamics import Dynamics, dynamics_for
 from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
 from ebm.sampling.sample import ConvergenceWarning
 from ebm.sampling.workers import Workers
 from ebm.thermo.anneal.annealer import Annealer, Rungs
-from ebm.thermo.anneal.base_rate import with_base_rate
+from ebm.thermo.anneal.base_rate import base_rate_annealer, quenched_means
 from ebm.thermo.anneal.errors import Annealed
 from ebm.thermo.anneal.length import DEFAULT_CHAINS, Trials
 from ebm.thermo.anneal.path import survey
@@ -36,10 +38,33 @@ class Attempt(NamedTuple):
 class Outcome(NamedTuple):
     attempt: Attempt
     result: Annealed
-    scale: float  # the unit of the result's energy
+    annealer: Annealer  # its scale is the unit of the result's energy
 
 
 def anneal(request: AnnealRequest) -> Outcome:
+    rng = seeds.generator(request.seed, "log_partition")
+    with Workers(request.threads) as workers, Progress(request.progress) as bar:
+        for outcome in outcomes(request, Loop(workers, bar), rng):
+            if outcome.result.converged.all():
+                return outcome
+    if request.is_open:
+        attempt, result, _ = outcome
+        failed = ", ".join(f"{t:.4g}" for t in np.atleast_1d(request.T)[~result.converged])
+        warnings.warn(
+            f"The anneal did not converge at T = {failed} "
+            "within the default budget, so ln Z there may be too low by more than its error. Try "
+            f"method={attempt.method!r} with n_steps above {result.n_steps:,} or n_chains above "
+            f"{attempt.n_chains:,}" + (', and base="fitted".' if attempt.base == "fitted" else "."),
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return outcome
+
+
+def outcomes(
+    request: AnnealRequest, loop: Loop, rng: np.random.Generator, means: FloatArray | None = None
+) -> Iterator[Outcome]:
+    """One for each attempt in turn. `means` of the visible bits spare a fitted base its quench."""
     model, T = request.checked, np.atleast_1d(request.T)
     most = max(request.n_chains or DEFAULT_CHAINS["population"], DEFAULT_CHAINS["anneal"])
     require_memory(
@@ -53,31 +78,21 @@ def anneal(request: AnnealRequest) -> Outcome:
             f"T = {T.min():g} is too small beside this model's energies, of order "
             f"{dynamics.scale:g}. Use a T above {dynamics.scale / _MAX_BETA:g}."
         )
-    rng, least = seeds.generator(request.seed, "log_partition"), np.full(len(T), -np.inf)
-    with Workers(request.threads) as workers, Progress(request.progress) as bar:
-        annealer = Annealer(
-            dynamics, model.n_units, model.n_units * np.log(2), Loop(workers, bar), rng
-        )
-        for attempt in _attempts(request, dynamics):
-            result = _carry_out(request, attempt, annealer)
-            converged = result.converged & (result.log_z.value >= least - 4 * result.log_z.error)
-            if converged.all():
-                break
-            least = result.log_z.value - _MAX_EXCESS
-    outcome = Outcome(attempt, result._replace(converged=converged), annealer.scale)
-    if request.is_open and not converged.all():
-        warnings.warn(
-            f"The anneal did not converge at T = {', '.join(f'{t:.4g}' for t in T[~converged])} "
-            "within the default budget, so ln Z there may be too low by more than its error. Try "
-            f"method={attempt.method!r} with n_steps above {result.n_steps:,} or n_chains above "
-            f"{attempt.n_chains:,}" + (', and base="fitted".' if attempt.base == "fitted" else "."),
-            ConvergenceWarning,
-            stacklevel=3,
-        )
-    return outcome
+    uniform, least = Annealer.uniform(dynamics, model.n_units, loop, rng), np.full(len(T), -np.inf)
+    for attempt in _attempts(request, dynamics, means is not None):
+        loop.progress.begin("pilot", 0, 1)
+        annealer = uniform
+        if attempt.base == "fitted":
+            assert isinstance(model, TwoStateModel)
+            means = quenched_means(uniform, model, T.item()) if means is None else means
+            annealer = base_rate_annealer(model, T.item(), means, attempt.n_chains, loop, rng)
+        result = _carry_out(request, attempt, annealer)
+        converged = result.converged & (result.log_z.value >= least - 4 * result.log_z.error)
+        yield Outcome(attempt, result._replace(converged=converged), annealer)
+        least = result.log_z.value - _MAX_EXCESS
 
 
-def _attempts(request: AnnealRequest, dynamics: Dynamics) -> list[Attempt]:
+def _attempts(request: AnnealRequest, dynamics: Dynamics, has_means: bool) -> list[Attempt]:
     def attempt(method: str, base: str, share: float) -> Attempt:
         n_chains = request.n_chains or DEFAULT_CHAINS[method]
         return Attempt(
@@ -89,18 +104,17 @@ def _attempts(request: AnnealRequest, dynamics: Dynamics) -> list[Attempt]:
     if request.base == "fitted":
         return [fitted]
     # A fitted base would tilt a symmetric machine towards one of its two valleys.
-    if request.base == "auto" and request.is_open and not dynamics.is_symmetric:
-        return [attempt(method, "uniform", 1 / 4), fitted]
+    if request.base == "auto" and not dynamics.is_symmetric:
+        if request.is_open and (has_means or isinstance(request.checked, RBM)):
+            return [attempt(method, "uniform", 1 / 4), fitted]
+        if has_means:
+            return [fitted]
     if request.method == "auto":
         return [attempt(method, "uniform", 1 / 2), attempt("population", "uniform", 1)]
     return [attempt(method, "uniform", 1)]
 
 
 def _carry_out(request: AnnealRequest, attempt: Attempt, annealer: Annealer) -> Annealed:
-    annealer.loop.progress.begin("pilot", 0, 1)
-    if attempt.base == "fitted":
-        assert isinstance(request.checked, RBM)
-        annealer = with_base_rate(annealer, request.checked, request.T.item(), attempt.n_chains)
     targets = annealer.scale / np.atleast_1d(request.T)
     trials = Trials(annealer, targets, attempt.method, attempt.n_chains)
     if request.schedule is not None:

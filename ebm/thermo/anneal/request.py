@@ -15,8 +15,7 @@ from ebm.arguments import (
     require_positive_temperature,
     temperatures,
 )
-from ebm.models.interface import CheckedModel, Model, checked_model
-from ebm.models.rbm import RBM
+from ebm.models.interface import CheckedModel, CustomModel, Model, checked_model
 from ebm.sampling.progress import Progress
 from ebm.sampling.workers import Workers
 from ebm.thermo.anneal.length import DEFAULT_CHAINS
@@ -67,9 +66,11 @@ def checked_request(
         if method == "exact":
             raise ValueError(f'method="exact" samples nothing. Leave out {" and ".join(given)}.')
         method = "anneal" if method == "auto" else method
-    if not (isinstance(checked, RBM) and T.size == 1 and np.isfinite(T).all()):
+    if isinstance(checked, CustomModel) or T.size > 1 or np.isinf(T).any():
         if base == "fitted":
-            raise ValueError('base="fitted" needs an RBM and one finite T. Use base="uniform".')
+            raise ValueError(
+                'base="fitted" needs a built-in model and one finite T. Use base="uniform".'
+            )
         base = "uniform"
     if n_chains is not None:
         n_chains = count("n_chains", n_chains, least=4 if method == "population" else 2)

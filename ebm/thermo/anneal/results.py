@@ -52,7 +52,7 @@ def annealed_log_partition(request: AnnealRequest, outcome: Outcome) -> LogParti
 
 def annealed_totals(request: AnnealRequest, outcome: Outcome) -> list[JointEstimate]:
     """F, S and <E>."""
-    _, result, scale = outcome
+    result, scale = outcome.result, outcome.annealer.scale
     T, offset, log_z, energy = request.T, request.checked.offset, result.log_z, result.energy
     beta = scale / T
     parts = (
