@@ -26,9 +26,12 @@ _NEGLIGIBLE = 1e-24  # probability; all such states together stay below rounding
 
 
 def unbonded_units(model: TwoStateModel) -> NDArray[np.bool_]:
+    return unbonded(model.couplings, np.arange(model.n_units) < model.n_visible)
+
+
+def unbonded(J: Any, visible: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """A large set of units with no bond among them: a whole layer, or a greedy choice."""
-    bonds = sparse.csr_array(abs(model.couplings))
-    visible = np.arange(model.n_units) < model.n_visible
+    bonds = sparse.csr_array(abs(J))
     candidates = [side for side in (visible, ~visible) if not (bonds @ side)[side].any()]
     degrees = np.diff(bonds.indptr)
     greedy = degrees == 0

@@ -1,0 +1,89 @@
+"""A quick likelihood within a fixed amount of work, for watching a fit."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ebm.exact.solvers import solve_within
+from ebm.learning.data import Data
+from ebm.learning.scoring.clamped import RowAnnealer, RowSums
+from ebm.learning.scoring.hidden import base_rates, distinct
+from ebm.learning.scoring.marginal import Marginal, single_blas
+from ebm.models.two_state import TwoStateModel
+from ebm.sampling.chains import Bits
+from ebm.sampling.dynamics import dynamics_for
+from ebm.sampling.loop import Loop
+from ebm.sampling.progress import Progress
+from ebm.sampling.structure import structure_of
+from ebm.sampling.workers import Workers
+from ebm.thermo.anneal.annealer import Annealer, Rungs
+from ebm.thermo.anneal.base_rate import base_rate_annealer
+from ebm.thermo.anneal.length import Trials
+from ebm.thermo.anneal.path import survey
+
+STATE_WORK = 6.0  # nanoseconds for each state that an exact solver counts
+
+_N_CHAINS = 64  # few, since within a fixed work the bias falls only with the ladder's length
+_LEAST_STEPS, _MOST_STEPS = 16, 2**18
+_PILOT_STEPS = 800  # what placing the rungs costs, in rungs of these chains
+
+
+def score(
+    model: TwoStateModel,
+    sets: Sequence[Data],
+    work: float,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> list[tuple[float, float]]:
+    """Each set's mean log-likelihood and its Monte Carlo error, with one ln Z for all.
+
+    ln Z, and the sums over the hidden units, are each exact if that takes no more than `work`
+    nanoseconds, and otherwise annealed once with that work. Too little flatters the model.
+    """
+    loop, drawn = Loop(workers, Progress(False)), [data.drawn(rng) for data in sets]
+    rows, inverse = distinct(np.vstack([data.values for data in drawn]))
+    log_z, log_z_error = _log_partition(model, sets[0], work, loop, rng)
+    sums, scores = _sums(model, rows, work, loop, rng), []
+    for data in drawn:
+        own, inverse = np.split(inverse, [len(data)])
+        shares: Any = np.bincount(own, data.shares, len(rows))
+        mean = float((shares * sums.values).sum())
+        scores.append((mean - log_z, math.hypot(log_z_error, sums.error(shares))))
+    return scores
+
+
+def _log_partition(
+    model: TwoStateModel, data: Data, work: float, loop: Loop, rng: np.random.Generator
+) -> tuple[float, float]:
+    with single_blas():
+        if solution := solve_within(model, np.array(1.0), work / STATE_WORK):
+            return float(solution.log_partition), 0.0
+    if structure_of(model).is_symmetric:  # the data's means could tilt it towards one valley
+        dynamics = dynamics_for(model, np.zeros(0, np.intp), _N_CHAINS, 1.0)
+        annealer = Annealer.uniform(dynamics, model.n_units, loop, rng)
+    else:
+        annealer = base_rate_annealer(model, 1.0, base_rates(data), _N_CHAINS, loop, rng)
+    trials = Trials(annealer, np.array([annealer.scale]), "anneal", _N_CHAINS)
+    log_z = trials.run(_rungs(annealer, annealer.cost(_N_CHAINS), work)).log_z
+    return log_z.value.item() - model.offset, log_z.error.item()
+
+
+def _sums(
+    model: TwoStateModel, rows: Bits, work: float, loop: Loop, rng: np.random.Generator
+) -> RowSums:
+    marginal = Marginal(model)
+    if marginal.n_listed and marginal.work * len(rows) > work:
+        annealer = RowAnnealer(model, rows, loop, rng)
+        if marginal.work * len(rows) > annealer.cost * _LEAST_STEPS:
+            return annealer.sums(_rungs(annealer.pilot, annealer.cost, work).beta)
+    return RowSums(marginal.log_weights(rows, loop.workers), np.zeros(len(rows)))
+
+
+def _rungs(annealer: Annealer, cost: float, work: float) -> Rungs:
+    """Placed by a pilot if that is a small part of the work, and otherwise evenly."""
+    n_steps = int(np.clip(work / cost, _LEAST_STEPS, _MOST_STEPS))
+    if work < 4 * _PILOT_STEPS * annealer.cost(_N_CHAINS):
+        return Rungs(np.linspace(0, annealer.scale, n_steps + 1))
+    return survey(annealer, annealer.scale).rungs(n_steps)
