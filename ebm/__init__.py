@@ -18,7 +18,8 @@ from ebm.sampling.tempered_run import TemperedRun
 from ebm.stats import Estimate
 
 if TYPE_CHECKING:
-    from ebm import plot, thermo
+    from ebm import learning, plot, thermo
+    from ebm.learning import datasets, fit, log_likelihood
     from ebm.thermo import disorder_average, log_partition
 
 __version__ = "0.1.0"
@@ -34,11 +35,15 @@ __all__ = [
     "Model",
     "Run",
     "TemperedRun",
+    "datasets",
     "disorder_average",
     "edwards_anderson",
     "exact",
     "extend",
+    "fit",
     "lattice",
+    "learning",
+    "log_likelihood",
     "log_partition",
     "minimize",
     "plot",
@@ -57,7 +62,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"ebm.{name}")
     if name in ("disorder_average", "log_partition"):
         return getattr(importlib.import_module("ebm.thermo"), name)
-    if name in ("fit",):
+    if name in ("datasets", "fit", "log_likelihood"):
         return getattr(importlib.import_module("ebm.learning"), name)
     raise AttributeError(f"module 'ebm' has no attribute {name!r}")
 

@@ -102,11 +102,11 @@ def _list_rows(tiles: Tiles, rows: Rows, first: int, last: int, lists: Lists) ->
             for bit in range(LANES, TILE, LANES):
                 left |= to_bits(load(means, start + bit) != 0) << bit
             while left:
-                source = np.uint64(start + lowest_bit(left))
-                k = lists.counts[source]
-                lists.starts[source, k] = (row - first) * rows.means.shape[1]
-                lists.factors[source, k] = means[source] * share
-                lists.counts[source] = k + 1
+                unit = np.uint64(start + lowest_bit(left))
+                k = lists.counts[unit]
+                lists.starts[unit, k] = (row - first) * rows.means.shape[1]
+                lists.factors[unit, k] = means[unit] * share
+                lists.counts[unit] = k + 1
                 left &= left - 1
 
 

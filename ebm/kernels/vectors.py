@@ -292,12 +292,12 @@ def transpose(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
             at = builder.add(first, first.type(k * TILE))
             return _address(context, builder, kind, array, at, vector)
 
-        rows = [builder.load(row(source, *args[:2], k), align=1) for k in range(LANES)]
+        rows = [builder.load(row(source, args[0], args[1], k), align=1) for k in range(LANES)]
         for _ in range(half.bit_length()):  # each round rotates the binary digits of (row, column)
             pairs = zip(rows[:half], rows[half:], strict=True)
             rows = [builder.shuffle_vector(*pair, order) for pair in pairs for order in orders]
         for k, value in enumerate(rows):
-            builder.store(value, row(target, *args[2:], k), align=1)
+            builder.store(value, row(target, args[2], args[3], k), align=1)
 
     return types.void(source, types.intp, target, types.intp), emit
 

@@ -3,6 +3,7 @@
 from ebm.plot.curves import free_energy, reweighted, thermodynamics
 from ebm.plot.glass import ladder, overlap_distribution
 from ebm.plot.history import trace
+from ebm.plot.inferred import couplings
 from ebm.plot.pictures import configuration
 from ebm.plot.scaling import collapse, crossing
 from ebm.plot.space import correlation, structure_factor
@@ -12,6 +13,7 @@ __all__ = [
     "collapse",
     "configuration",
     "correlation",
+    "couplings",
     "crossing",
     "density_of_states",
     "free_energy",

@@ -1,38 +1,25 @@
 """Exact sums over the units that a row leaves open: some are listed, and the rest share no bond."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from threadpoolctl import ThreadpoolController
 
 from ebm.arguments import FloatArray, IntArray
 from ebm.exact.enumeration import counted_states, dense, own_energy
 from ebm.exact.layered import unbonded
 from ebm.models.interface import CheckedModel, CustomModel
 from ebm.sampling.chains import Bits
-from ebm.sampling.workers import Workers
+from ebm.sampling.workers import Workers, serial_blas
 
 MAX_LISTED = 20
 
 _MAX_TABLE = 2**24  # numbers for all states of the listed units
 _BLOCK = 2**16  # numbers in the temporaries of one block of rows
 _ALWAYS_DENSE = 256  # units; slicing a sparse matrix is slow to start
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
-
-
-def single_blas() -> AbstractContextManager[Any]:
-    """Threaded BLAS could round differently, and its idle threads spin against ours."""
-    limits: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
-    return limits
 
 
 def log_mean_exp(values: FloatArray) -> FloatArray:
@@ -109,7 +96,7 @@ class Marginal:
             for start in range(first, last, step):
                 task(slice(start, start + step))
 
-        with single_blas():
+        with serial_blas():
             # A user's energy need not be safe to call from two threads.
             work = 0 if isinstance(self.model, CustomModel) else self.work * n_rows
             workers.split(span, n_rows, step, work)

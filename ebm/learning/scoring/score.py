@@ -10,14 +10,14 @@ from ebm.exact.solvers import solve_within
 from ebm.learning.data import Data
 from ebm.learning.scoring.clamped import RowAnnealer, RowSums
 from ebm.learning.scoring.hidden import base_rates, distinct
-from ebm.learning.scoring.marginal import Marginal, single_blas
+from ebm.learning.scoring.marginal import Marginal
 from ebm.models.two_state import TwoStateModel
 from ebm.sampling.chains import Bits
 from ebm.sampling.dynamics import dynamics_for
 from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
 from ebm.sampling.structure import structure_of
-from ebm.sampling.workers import Workers
+from ebm.sampling.workers import Workers, serial_blas
 from ebm.thermo.anneal.annealer import Annealer, Rungs
 from ebm.thermo.anneal.base_rate import base_rate_annealer
 from ebm.thermo.anneal.length import Trials
@@ -57,7 +57,7 @@ def score(
 def _log_partition(
     model: TwoStateModel, data: Data, work: float, loop: Loop, rng: np.random.Generator
 ) -> tuple[float, float]:
-    with single_blas():
+    with serial_blas():
         if solution := solve_within(model, np.array(1.0), work / STATE_WORK):
             return float(solution.log_partition), 0.0
     if structure_of(model).is_symmetric:  # the data's means could tilt it towards one valley

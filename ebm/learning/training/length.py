@@ -58,4 +58,4 @@ def best_length(longest: int, trial: Callable[[int], dict[str, float]]) -> int:
         if is_gaining and length >= longest // 8:
             return longest
     is_best = np.add(held, errors)[1:] >= max(held) - _TIE
-    return lengths[np.flatnonzero(is_best)[-1]]
+    return lengths[int(np.flatnonzero(is_best)[-1])]

@@ -44,7 +44,7 @@ class Trainer:
         # The extra columns keep the rows from all falling into one set of the cache.
         width, dtype = self.wiring.n_places + LANES, self.wiring.dtype
         means = aligned_zeros((n_clamped + n_free, width), dtype)
-        shares = np.zeros(n_clamped + n_free, dtype)
+        shares: Any = np.zeros(n_clamped + n_free, dtype)
         self._parts = [(means[part], shares[part]) for part in np.s_[:n_clamped, n_clamped:]]
         self._sums = aligned_zeros((2, width), dtype)
         self._rows = Rows(means, shares, *aligned_zeros((2, self.wiring.n_places), dtype))

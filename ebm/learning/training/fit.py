@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ebm import seeds
 from ebm.learning.data import Data, checked_data
 from ebm.learning.history import History
+from ebm.learning.inverse.infer import infer
 from ebm.learning.parameters import checked_machine
 from ebm.learning.result import Fit
 from ebm.learning.training.machine import Machine
@@ -117,11 +118,8 @@ def fit(
         given["validation"] = checked_data("validation", validation, layer)
     rows, rng = rows.reweighted(rows.weights), seeds.generator(seed, "fit")
     if method in DIRECT:
-        from ebm.learning.inverse.infer import infer
-
-        found = infer(
-            model, rows.drawn(rng), method, *map(given.get, ("l1", "l2")), threads, progress
-        )
+        l1, l2 = given.get("l1"), given.get("l2")
+        found = infer(model, rows.drawn(rng), method, l1, l2, threads, progress)
         return replace(found, seed=seed)
     with Workers(threads) as workers, Progress(progress, "updates") as bar, serial_blas():
         result = _train(model, rows, method, given, rng, Loop(workers, bar))

@@ -1,0 +1,1 @@
+"""The inverse Ising problem: couplings and their errors from rows, without sampling."""
