@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ebm.kernels.subsets import Words
+
 
 class Sparse(NamedTuple):
     """Neighbour lists. Clamped sites come first."""
@@ -28,7 +30,7 @@ class Narrow(Sparse):
 
 
 class Dense(NamedTuple):
-    """A full matrix in tiles of columns, (n_tiles, n_sites, TILE). Clamped sites come first."""
+    """A full matrix in tiles of columns, (n_tiles, padded sites, TILE). Clamped ones first."""
 
     weights: NDArray[Any]
     biases: NDArray[Any]
@@ -129,7 +131,9 @@ class Scratch(NamedTuple):
     """One thread's working space."""
 
     flips: NDArray[np.int32]  # (chains in a group, n, 2): the offset of a row of weights, and ±1
-    marks: NDArray[np.uint32]  # (parts + 1, chains in a group): where each part of a list begins
+    n_flips: NDArray[np.uint32]  # (chains in a group,)
+    words: Words  # the units that are 1
+    table: NDArray[Any]  # of subset sums
     changes: NDArray[Any]  # (sites in a strip, LANES): new value - old value
     changed: NDArray[np.uint32]  # (LANES,): a bit for each site of a strip that flipped
     metropolis: bool | None  # None and not False, so that each rule compiles without the other

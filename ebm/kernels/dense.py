@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.kernels.arrays import Dense, Scratch, State
-from ebm.kernels.flips import add_rows
 from ebm.kernels.jit import inline, kernel
 from ebm.kernels.rules import update
 from ebm.kernels.streams import close_stream, open_stream
+from ebm.kernels.subsets import add_product, append, clear
 from ebm.kernels.vectors import (
     LANES,
     TILE,
@@ -84,15 +84,16 @@ def restart(graph: Dense, state: State, scratch: Scratch, start: int, stop: int)
     n_sites = len(graph.biases)
     for first in range(start, stop, len(scratch.flips)):
         last = min(first + len(scratch.flips), stop)
+        clear(scratch.words)
         for chain in range(first, last):
             units, fields = state.units[chain // LANES, :, chain % LANES], state.fields[chain]
-            flips, count = scratch.flips[chain - first], np.uint64(0)
-            for site in range(n_sites):
-                fields[site] = graph.biases[site]
-                flips[count, 0], flips[count, 1] = site * TILE, 1
-                count += np.uint64(units[site] & 1)
-                scratch.marks[site // TILE + 1, chain - first] = count
-        add_rows(graph.weights, state.fields[first:last], 0, scratch, len(graph.weights), 2)
+            for at in range(0, n_sites, LANES):
+                ones = 0
+                for site in range(at, min(at + LANES, n_sites)):
+                    fields[site] = graph.biases[site]
+                    ones |= (units[site] & 1) << site - at
+                append(scratch.words, at // LANES, chain * len(fields), ones)
+        add_product(graph.weights, scratch.words, scratch.table, state.fields, 0)
         for chain in range(first, last):
             units, fields = state.units[chain // LANES, :, chain % LANES], state.fields[chain]
             doubled, n_up = 0.0, 0

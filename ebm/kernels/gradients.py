@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ebm.kernels.jit import inline, kernel
 from ebm.kernels.steps import Moving, Rule, change
+from ebm.kernels.subsets import Words, add_selected, append, clear
 from ebm.kernels.vectors import (
     LANES,
     TILE,
@@ -20,20 +21,20 @@ from ebm.kernels.vectors import (
     if_flagged,
     load,
     load_tile,
-    lowest_bit,
     store,
     to_bits,
+    to_flags,
     total,
     transpose,
     zeros,
 )
 
-ROWS_AT_ONCE = 256  # whose part of one tile stays in the cache
+ROWS_AT_ONCE = 256
 _HALVINGS = 6
 
 
 class Rows(NamedTuple):
-    means: NDArray[Any]  # (n_rows, n_places)
+    means: NDArray[Any]  # (n_rows, n_places), with a multiple of LANES rows
     shares: NDArray[Any]
     offsets: NDArray[Any]  # (n_places,)
     excess: NDArray[Any]  # shares @ means: the gradient for the biases
@@ -44,19 +45,21 @@ class Tiles(NamedTuple):
 
     moving: Moving
     edges: NDArray[np.int8]  # flags
-    sums: NDArray[Any]  # room for the gradient
+    sums: NDArray[Any]  # room for the gradient; 0 between steps
     mirror: NDArray[Any]  # the same weights the other way; empty if they are a symmetric matrix
     pulls: NDArray[Any]  # (n_tiles, n_places): each tile's part of (steps @ offsets)
     first_source: int  # the targets begin at place 0
     n_sources: int
 
 
-class Lists(NamedTuple):
-    """For each source, the rows in which it is not 0."""
+class Room(NamedTuple):
+    """One thread's working space. A word tells in which of LANES rows a source is not 0."""
 
-    counts: NDArray[np.uint32]
-    starts: NDArray[np.uint32]  # of those rows, as flat indices
-    factors: NDArray[Any]
+    bits: Words  # of sources that are 0 or 1 in all those rows
+    greys: Words  # of the others
+    marks: NDArray[np.int32]  # (2, LANES): words, and whether they are grey
+    shared: NDArray[Any]  # (LANES, TILE): the targets' means in those rows, times their shares
+    table: NDArray[Any]
 
 
 @inline
@@ -92,22 +95,40 @@ def read_means(
 
 
 @inline
-def _list_rows(tiles: Tiles, rows: Rows, first: int, last: int, lists: Lists) -> None:
-    for source in range(tiles.n_sources):
-        lists.counts[source] = 0
-    for row in range(first, last):
-        means, share = rows.means[row, tiles.first_source :], rows.shares[row]
-        for start in range(0, tiles.n_sources, TILE):
-            left = to_bits(load(means, start) != 0)
-            for bit in range(LANES, TILE, LANES):
-                left |= to_bits(load(means, start + bit) != 0) << bit
-            while left:
-                unit = np.uint64(start + lowest_bit(left))
-                k = lists.counts[unit]
-                lists.starts[unit, k] = (row - first) * rows.means.shape[1]
-                lists.factors[unit, k] = means[unit] * share
-                lists.counts[unit] = k + 1
-                left &= left - 1
+def _list_rows(tiles: Tiles, rows: Rows, first: int, last: int, room: Room) -> None:
+    clear(room.bits)
+    clear(room.greys)
+    for part in range((last - first) // LANES):
+        block = rows.means[first + part * LANES :]
+        for start in range(0, tiles.n_sources, LANES):
+            words, greys = zeros(room.marks), zeros(room.marks)
+            for row in range(LANES):
+                mean = load(block, row * block.shape[1] + tiles.first_source + start)
+                words |= if_flagged(to_flags(mean != 0), np.int32(1 << row))
+                greys |= to_flags(mean * mean != mean)
+            store(room.marks, 0, words & (greys ^ -1))
+            store(room.marks, LANES, words & greys)
+            for lane in range(LANES):
+                append(room.bits, part, (start + lane) * TILE, room.marks[0, lane])
+            if to_bits(0 > greys):
+                for lane in range(LANES):
+                    append(room.greys, part, (start + lane) * TILE, room.marks[1, lane])
+
+
+@inline
+def _add_part(
+    tiles: Tiles, rows: Rows, first: int, part: int, tile: int, room: Room, sums: NDArray[Any]
+) -> None:
+    block, shares = rows.means[first + part * LANES :], rows.shares[first + part * LANES :]
+    for row in range(LANES):
+        store(room.shared, row * TILE, load_tile(block[row], tile * TILE) * shares[row])
+    add_selected(room.shared, room.bits, part, room.table, sums, 0)
+    for k in range(room.greys.counts[part]):
+        at = room.greys.entries[part, k] >> LANES
+        place, gradient = np.uint64(tiles.first_source + at // TILE), load_tile(sums, at)
+        for row in range(LANES):
+            gradient += load_tile(room.shared, row * TILE) * block[row, place]
+        store(sums, at, gradient)
 
 
 @inline
@@ -120,6 +141,7 @@ def _move_source(
         at, target = (tile * tiles.edges.shape[1] + source) * TILE + part, tile * TILE + part
         offsets = load(rows.offsets, target)
         gradient = load(sums, part) - load(rows.excess, target) * offset - offsets * excess
+        store(sums, part, zeros(sums))
         step = if_flagged(load(tiles.edges, at), change(tiles.moving, at, gradient, rule))
         store(tiles.moving.values, at, load(tiles.moving.values, at) + step)
         store(pulls, target, load(pulls, target) + step * offset)
@@ -129,37 +151,32 @@ def _move_source(
 
 
 @inline
-def _mirror(tiles: Tiles, tile: int) -> None:
-    weights = tiles.moving.values[tile]
-    for source in range(0, tiles.n_sources, LANES):
-        for part in range(0, TILE, LANES):
-            at = (tile * TILE + part) * TILE + source % TILE
-            transpose(weights, source * TILE + part, tiles.mirror[source // TILE], at)
+def _move_tile(tiles: Tiles, rows: Rows, rule: Rule, tile: int, sums: NDArray[Any]) -> None:
+    weights, pulls = tiles.moving.values[tile], tiles.pulls[tile]
+    for part in range(0, TILE, LANES):
+        store(pulls, tile * TILE + part, zeros(pulls))
+    for start in range(0, tiles.n_sources, LANES):
+        for source in range(start, min(start + LANES, tiles.n_sources)):
+            _move_source(tiles, rows, rule, tile, source, sums[source])
+        for part in range(0, TILE * bool(len(tiles.mirror)), LANES):
+            at = (tile * TILE + part) * TILE + start % TILE
+            transpose(weights, start * TILE + part, tiles.mirror[start // TILE], at)
 
 
 @kernel
-def move_tiles(tiles: Tiles, rows: Rows, rule: Rule, lists: Lists, first: int, last: int) -> None:
-    """Take one step for the weights of these tiles. Only a row's nonzero sources cost time."""
-    n_rows, width = rows.means.shape
+def move_tiles(tiles: Tiles, rows: Rows, rule: Rule, room: Room, first: int, last: int) -> None:
+    """Take one step for the weights of these tiles."""
+    n_rows = len(rows.means)
     for start in range(0, n_rows, ROWS_AT_ONCE):
         stop = min(start + ROWS_AT_ONCE, n_rows)
-        _list_rows(tiles, rows, start, stop, lists)
+        _list_rows(tiles, rows, start, stop, room)
         for tile in range(first, last):
-            corner, pulls = start * width + tile * TILE, tiles.pulls[tile]
-            for part in range(0, TILE, LANES):
-                store(pulls, tile * TILE + part, zeros(pulls))
-            for source in range(tiles.n_sources):
-                # With one stretch of rows, a sum is used at once, and need not leave the cache.
-                sums = tiles.sums[tile, source * (n_rows > ROWS_AT_ONCE)]
-                starts, factors = lists.starts[source], lists.factors[source]
-                gradient = load_tile(sums, 0) if start else load_tile(rows.offsets, 0) * 0
-                for k in range(lists.counts[source]):
-                    gradient += load_tile(rows.means, corner + starts[k]) * factors[k]
-                store(sums, 0, gradient)
-                if stop == n_rows:
-                    _move_source(tiles, rows, rule, tile, source, sums)
-            if stop == n_rows and len(tiles.mirror):
-                _mirror(tiles, tile)
+            # With one stretch of rows, the sums are used at once, and need not leave the cache.
+            sums = tiles.sums[tile if n_rows > ROWS_AT_ONCE else first]
+            for part in range((stop - start) // LANES):
+                _add_part(tiles, rows, start, part, tile, room, sums)
+            if stop == n_rows:
+                _move_tile(tiles, rows, rule, tile, sums)
 
 
 @kernel

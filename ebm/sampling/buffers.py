@@ -22,6 +22,7 @@ from ebm.kernels.counters import MAX_COUNT
 from ebm.kernels.dense import STRIP
 from ebm.kernels.packed import N_PLANES
 from ebm.kernels.streams import new_streams
+from ebm.kernels.subsets import TABLE, Words
 from ebm.kernels.thresholds import N_KNOWN, WORD
 from ebm.kernels.vectors import LANES, TILE, aligned_zeros
 
@@ -77,11 +78,17 @@ def new_scratch(graph: Graph, group: int, metropolis: bool = False, warming: boo
         n_fields, dtype = _n_fields(graph), graph.biases.dtype
     return Scratch(
         np.empty((group, n_fields, 2), np.int32),
-        np.zeros((n_fields // TILE + 2, group), np.uint32),
+        np.zeros(group, np.uint32),
+        new_words(n_fields // LANES, group),
+        aligned_zeros((TABLE * bool(n_fields),), dtype),
         aligned_zeros((STRIP, LANES), dtype),
         np.empty(LANES, np.uint32),
         metropolis or None,
     )
+
+
+def new_words(n_parts: int, n_sums: int) -> Words:
+    return Words(np.zeros(n_parts, np.uint32), np.empty((n_parts, n_sums), np.int64))
 
 
 def new_ladders(

@@ -16,7 +16,7 @@ from ebm.sampling.layout import Layout
 from ebm.sampling.workers import Workers
 
 _UNITS_AT_ONCE = 2**24  # in one uninterruptible call
-BIPARTITE_GROUP = 64  # chains that share one pass over the weights
+_GROUP = 64  # chains that share one pass over the weights
 
 
 class CompiledChains:
@@ -35,7 +35,7 @@ class CompiledChains:
         if prior is not None:
             self.state = with_log_odds(self.state, self.places, self.n_chains, prior)
         self.n_places = -(-self.state.units.shape[1] // LANES) * LANES
-        self._group = BIPARTITE_GROUP if isinstance(layout.graph, Bipartite) else layout.width
+        self._group = _GROUP if isinstance(layout.graph, Bipartite) else layout.width
         no_streams = np.zeros((0, 4, LANES), np.uint32)
         self._alone = new_ladders(self.n_chains, 1, [0], self._group, 1, no_streams)
         self.write(bits)
@@ -86,7 +86,7 @@ class CompiledChains:
         for first in range(0, self.n_chains, step):
             write_units(bits[first : first + step], self.places, first, self.state.units)
         if isinstance(graph, Dense | Bipartite):
-            scratch = new_scratch(graph, BIPARTITE_GROUP)
-            for first in range(0, self.n_chains, BIPARTITE_GROUP):
-                last = min(first + BIPARTITE_GROUP, self.n_chains)
+            scratch = new_scratch(graph, _GROUP)
+            for first in range(0, self.n_chains, _GROUP):
+                last = min(first + _GROUP, self.n_chains)
                 RESTARTS[type(graph)](graph, self.state, scratch, first, last)

@@ -152,8 +152,9 @@ def _block(J: Any, rows: IntArray, columns: IntArray) -> FloatArray:
 
 
 def _tiles(matrix: FloatArray, grid: Grid) -> NDArray[Any]:
-    tiles = aligned_zeros((-(-matrix.shape[1] // TILE), len(matrix), TILE), grid.dtype)
+    n_rows = -(-len(matrix) // LANES) * LANES
+    tiles = aligned_zeros((-(-matrix.shape[1] // TILE), n_rows, TILE), grid.dtype)
     for tile, start in zip(tiles, range(0, matrix.shape[1], TILE), strict=True):
         columns = matrix[:, start : start + TILE]
-        tile[:, : columns.shape[1]] = columns
+        tile[: len(matrix), : columns.shape[1]] = columns
     return tiles

@@ -1,11 +1,10 @@
 """Threads for kernels that release the GIL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numba
 from threadpoolctl import ThreadpoolController
@@ -14,6 +13,23 @@ from ebm.arguments import count
 
 _WORTH_A_THREAD = 2e5  # work, in about nanoseconds, below which handing over costs more
 _LONGEST_TASK = 5e7  # a started task cannot be interrupted
+
+
+class Job(NamedTuple):
+    task: Callable[[int, int], None]
+    size: int
+    grain: int
+    cost: float
+
+    @property
+    def n_grains(self) -> int:
+        return -(-self.size // self.grain)
+
+    def run_part(self, part: int, n_parts: int) -> None:
+        n_grains = self.n_grains
+        first, last = n_grains * part // n_parts, n_grains * (part + 1) // n_parts
+        if first < last:
+            self.task(first * self.grain, min(last * self.grain, self.size))
 
 
 class Workers:
@@ -26,26 +42,32 @@ class Workers:
 
     def split(self, task: Callable[[int, int], None], size: int, grain: int, cost: float) -> None:
         """Call task(first, last) on ranges that cover `size` and begin at multiples of `grain`."""
-        n_grains = -(-size // grain)
-        threads = max(min(self.threads, n_grains, int(cost / _WORTH_A_THREAD) + 1), 1)
-        n_tasks = min(threads * (1 + int(cost / threads / _LONGEST_TASK)), n_grains)
-        bounds = [min(n_grains * k // n_tasks * grain, size) for k in range(n_tasks + 1)]
-        if threads == 1:
-            list(map(task, bounds[:-1], bounds[1:]))
-            return
-        # The calling thread takes one of the tasks, which saves waking another.
-        ranges = iter(list(pairwise(bounds)))
+        self.share([Job(task, size, grain, cost)])
+
+    def share(self, jobs: Sequence[Job]) -> None:
+        """Split several jobs in one handing over. Jobs of one size and grain are cut alike, and
+        each range passes through them in order."""
+        cost = sum([job.cost for job in jobs])
+        most = max([job.n_grains for job in jobs], default=0)
+        threads = max(min(self.threads, most, int(cost / _WORTH_A_THREAD) + 1), 1)
+        n_parts = min(threads * (1 + int(cost / threads / _LONGEST_TASK)), most)
+        parts = iter(range(n_parts))
 
         def work() -> None:
-            for first, last in ranges:
-                task(first, last)
+            for part in parts:
+                for job in jobs:
+                    job.run_part(part, n_parts)
 
+        if threads == 1:
+            work()
+            return
+        # The calling thread takes parts too, which saves waking another.
         self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "ebm")
         helpers = [self._pool.submit(work) for _ in range(threads - 1)]
         try:
             work()
         finally:
-            list(ranges)  # after Ctrl-C, the helpers find nothing left to start
+            list(parts)  # after Ctrl-C, the helpers find nothing left to start
         for helper in helpers:
             helper.result()
 

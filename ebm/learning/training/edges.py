@@ -36,9 +36,11 @@ class Edges(Wiring):
         self.graph = Sparse(bounds, neighbors[order], self._matrix.data, biases, visible, 0, 0)
         self.clamped = self.graph._replace(n_clamped=n_visible, first_visible=n_visible)
 
-    def fields(self, state: State, flags: NDArray[np.int8]) -> NDArray[Any]:
-        fields: NDArray[Any] = np.subtract(self.biases.values, flags @ self._matrix, order="C")
-        return fields
+    def field_buffer(self, state: State) -> NDArray[Any]:
+        return np.zeros((len(state.energy), self.n_places), self.dtype)
+
+    def refresh(self, flags: NDArray[np.int8], fields: NDArray[Any]) -> None:
+        np.subtract(self.biases.values, flags @ self._matrix, out=fields)
 
     def _move_weights(self, rows: Rows, rule: Rule, workers: Workers) -> NDArray[Any]:
         steps = np.zeros_like(self.weights.values)

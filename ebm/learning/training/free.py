@@ -1,22 +1,20 @@
 """The second phase: the model's own averages. Each method is one way to get them."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ebm.kernels.arrays import Bipartite
 from ebm.learning.training.chains import LiveChains
-from ebm.learning.training.clamped import Batch, Listing, normalized
+from ebm.learning.training.phase import Batch, Listing, Phase, normalized
 from ebm.learning.training.wiring import Wiring
 from ebm.models.layers import Layer
 from ebm.sampling.chains import Bits
-from ebm.sampling.workers import Workers
+from ebm.sampling.workers import Job
 
 _RETUNE = 256  # sweeps between two placings of a ladder's rungs
 
 
-class Exact:
+class Exact(Phase):
     """All states of some units, with means for the `summed` ones, which share no bond."""
 
     def __init__(self, wiring: Wiring, summed: NDArray[np.bool_], rng: np.random.Generator) -> None:
@@ -25,16 +23,16 @@ class Exact:
         self._flags, self._layer = wiring.flags(self._summed), Layer(len(self._summed), "binary")
         self.n_rows = len(self._listing.states)
 
-    def fill(
-        self, batch: Batch, means: NDArray[Any], shares: NDArray[Any], workers: Workers
-    ) -> None:
-        log_weights, fields = self._listing.log_weights(workers)
-        log_weights -= self._layer.free_energy(fields[:, self._summed], 1.0).sum(axis=1)
-        shares[:] = normalized(log_weights) * -batch.total
-        self._listing.chains.read(self._flags, means)
+    def _plan(self) -> list[Job]:
+        return [*self._listing.jobs, self._listing.chains.reading(self._flags, self.means)]
+
+    def end(self, batch: Batch) -> None:
+        free_energy = self._layer.free_energy(self._listing.fields[:, self._summed], 1.0)
+        log_weights = self._listing.log_weights() - free_energy.sum(axis=1)
+        self.shares[:] = normalized(log_weights) * -batch.total
 
 
-class Contrastive:
+class Contrastive(Phase):
     """Chains that begin at the batch's rows (Hinton, Neural Comput. 14, 1771, 2002)."""
 
     def __init__(
@@ -45,18 +43,20 @@ class Contrastive:
         # A block step begins with the hidden side anyway.
         self._n_settling = n_settling - isinstance(wiring.graph, Bipartite)
 
-    def fill(
-        self, batch: Batch, means: NDArray[Any], shares: NDArray[Any], workers: Workers
-    ) -> None:
+    def _plan(self) -> list[Job]:
+        chains = self._chains
+        jobs = [chains.sweeping(self._n_settling, clamped=True)] if self._n_settling else []
+        return [*jobs, chains.sweeping(self._k), chains.reading(self._wiring.summed, self.means)]
+
+    def begin(self, batch: Batch) -> list[Job]:
         self._chains.write(batch.bits)
-        if self._n_settling:
-            self._chains.run(self._n_settling, workers, clamped=True)
-        self._chains.run(self._k, workers)
-        self._chains.read(self._wiring.summed, means)
-        shares[:] = -batch.shares
+        return self._jobs
+
+    def end(self, batch: Batch) -> None:
+        self.shares[:] = -batch.shares
 
 
-class Persistent:
+class Persistent(Phase):
     """Chains that go on from update to update (Tieleman, ICML 2008), each with a ladder of hotter
     ones if it is tempered (Desjardins et al., AISTATS 2010)."""
 
@@ -69,13 +69,19 @@ class Persistent:
         self._beta, self._tuned_at = np.linspace(1, 1e-6, n_rungs), 0
         self._chains.T[0, self._chains.ladders.holders] = 1 / self._beta
 
-    def fill(
-        self, batch: Batch, means: NDArray[Any], shares: NDArray[Any], workers: Workers
-    ) -> None:
-        self._chains.run(self._k, workers)
-        self._chains.read(self._wiring.summed, means)
-        shares[:] = -batch.total / self.n_rows
-        if len(self._beta) > 2 and self._chains.ladders.clock[0] >= self._tuned_at + _RETUNE:
+    def _plan(self) -> list[Job]:
+        sweeping = self._chains.sweeping(self._k, is_unbroken=True)
+        return [sweeping, self._chains.reading(self._wiring.summed, self.means)]
+
+    def begin(self, batch: Batch) -> list[Job]:
+        is_first = not self._chains.ladders.clock[0]
+        return [self._chains.sweeping(0), *self._jobs] if is_first else self._jobs
+
+    def end(self, batch: Batch) -> None:
+        self.shares[:] = -batch.total / self.n_rows
+        clock = self._chains.ladders.clock
+        clock[0] += self._k
+        if len(self._beta) > 2 and clock[0] >= self._tuned_at + _RETUNE:
             self._place_rungs()
 
     def _place_rungs(self) -> None:

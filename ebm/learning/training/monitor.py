@@ -31,12 +31,12 @@ class Reconstruction:
         self._values, self._shares = rows.values, rows.shares
         self._bits = rows.drawn(rng).values[: len(rows)]
         self._chains, self._visible = LiveChains(wiring, len(rows), rng), wiring.visible
-        self._n_sweeps = machine.n_settling
+        self._jobs = self._chains.sweeping(machine.n_settling, clamped=True), self._chains.probing()
 
     def error(self, workers: Workers) -> float:
         self._chains.write(self._bits)
-        self._chains.run(self._n_sweeps, workers, clamped=True)
-        guesses = expit(self._chains.fields()[: len(self._bits), self._visible])
+        workers.share(self._jobs)
+        guesses = expit(self._chains.fields[: len(self._bits), self._visible])
         return float(self._shares @ np.square(guesses - self._values).mean(axis=1))
 
 

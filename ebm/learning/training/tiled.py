@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ebm.kernels.arrays import Bipartite, Dense, State
-from ebm.kernels.gradients import ROWS_AT_ONCE, Lists, Rows, Tiles, move_tiles
+from ebm.kernels.arrays import Bipartite, Dense
+from ebm.kernels.gradients import ROWS_AT_ONCE, Room, Rows, Tiles, move_tiles
 from ebm.kernels.steps import Rule
+from ebm.kernels.subsets import TABLE
 from ebm.kernels.vectors import LANES, TILE, aligned_zeros
 from ebm.learning.parameters import Parameters
 from ebm.learning.training.wiring import Wiring, new_moving
+from ebm.sampling.buffers import new_words
 from ebm.sampling.workers import Workers
 
 
@@ -54,21 +56,23 @@ class Tiled(Wiring):
             self.summed = self.flags(places[side])
         sums, pulls = aligned_zeros(shape, dtype), aligned_zeros((shape[0], self.n_places), dtype)
         self._tiles = Tiles(self.weights, edges, sums, mirror, pulls, first, n_sources)
-        self._lists: dict[int, Lists] = {}
+        self._rooms: dict[int, Room] = {}
 
-    def fields(self, state: State, flags: NDArray[np.int8]) -> NDArray[Any]:
-        return state.fields
+    def refresh(self, flags: NDArray[np.int8], fields: NDArray[Any]) -> None:
+        """These kernels keep the fields."""
 
     def _move_weights(self, rows: Rows, rule: Rule, workers: Workers) -> NDArray[Any]:
         tiles = self._tiles
 
         def task(first: int, last: int) -> None:
-            if first not in self._lists:
-                # The extra columns keep the lists from all falling into one set of the cache.
-                shape = tiles.n_sources, ROWS_AT_ONCE + LANES
-                counts, starts = np.zeros(shape[0], np.uint32), np.empty(shape, np.uint32)
-                self._lists[first] = Lists(counts, starts, np.empty(shape, self.dtype))
-            move_tiles(tiles, rows, rule, self._lists[first], first, last)
+            if first not in self._rooms:
+                self._rooms[first] = Room(
+                    *(new_words(ROWS_AT_ONCE // LANES, tiles.edges.shape[1]) for _ in range(2)),
+                    aligned_zeros((2, LANES), np.int32),
+                    aligned_zeros((LANES, TILE), self.dtype),
+                    aligned_zeros((TABLE,), self.dtype),
+                )
+            move_tiles(tiles, rows, rule, self._rooms[first], first, last)
 
         cost = tiles.edges.size * (0.5 + len(rows.shares) / 200)
         workers.split(task, len(tiles.edges), 1, cost)

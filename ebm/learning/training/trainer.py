@@ -9,9 +9,9 @@ from ebm.kernels.vectors import LANES, aligned_zeros
 from ebm.learning.data import Data, draw_bits
 from ebm.learning.parameters import Parameters
 from ebm.learning.training import clamped, free
-from ebm.learning.training.clamped import Batch, Phase
 from ebm.learning.training.machine import Machine
 from ebm.learning.training.optimizer import Optimizer
+from ebm.learning.training.phase import Batch, Phase
 from ebm.learning.training.settings import Settings
 from ebm.sampling.chains import Bits
 from ebm.sampling.workers import Workers
@@ -43,9 +43,10 @@ class Trainer:
         n_clamped, n_free = (phase.n_rows for phase in self._phases)
         # The extra columns keep the rows from all falling into one set of the cache.
         width, dtype = self.wiring.n_places + LANES, self.wiring.dtype
-        means = aligned_zeros((n_clamped + n_free, width), dtype)
-        shares: Any = np.zeros(n_clamped + n_free, dtype)
-        self._parts = [(means[part], shares[part]) for part in np.s_[:n_clamped, n_clamped:]]
+        means = aligned_zeros((-(-(n_clamped + n_free) // LANES) * LANES, width), dtype)
+        shares: Any = np.zeros(len(means), dtype)
+        for phase, first in zip(self._phases, (0, n_clamped), strict=True):
+            phase.attach(means[first : first + phase.n_rows], shares[first : first + phase.n_rows])
         self._sums = aligned_zeros((2, width), dtype)
         self._rows = Rows(means, shares, *aligned_zeros((2, self.wiring.n_places), dtype))
         if machine.is_spin:
@@ -53,6 +54,8 @@ class Trainer:
 
     def _clamped_phase(self) -> Phase:
         wiring, n_sweeps = self.wiring, self._settings.clamped_sweeps
+        if not len(wiring.hidden):
+            return clamped.Observed(wiring, self.batch_size)
         if n_sweeps:
             return clamped.Sampled(wiring, self.batch_size, len(self._data), n_sweeps, self._rng)
         phase = clamped.Enumerated if self._machine.hidden_interact else clamped.Independent
@@ -83,9 +86,10 @@ class Trainer:
         if len(picks) < self.batch_size:
             shares = np.append(shares, np.zeros(self.batch_size - len(picks)))
         batch = Batch(picks, self.bits(picks), shares, float(np.add.reduce(shares)))
-        for phase, (means, own), sums in zip(self._phases, self._parts, self._sums, strict=True):
-            phase.fill(batch, means, own, workers)
-            np.dot(own, means, out=sums)
+        workers.share([job for phase in self._phases for job in phase.begin(batch)])
+        for phase, sums in zip(self._phases, self._sums, strict=True):
+            phase.end(batch)
+            np.dot(phase.shares, phase.means, out=sums)
         offsets, excess = self._rows[2:]
         in_data, in_model = self._sums[:, : len(excess)]
         np.add(in_data, in_model, out=excess)

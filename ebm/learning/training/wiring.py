@@ -65,9 +65,13 @@ class Wiring(ABC):
     def _move_weights(self, rows: Rows, rule: Rule, workers: Workers) -> NDArray[Any]:
         """Returns steps @ offsets."""
 
+    def field_buffer(self, state: State) -> NDArray[Any]:
+        """Holds the chains' local fields, a row for each."""
+        return state.fields
+
     @abstractmethod
-    def fields(self, state: State, flags: NDArray[np.int8]) -> NDArray[Any]:
-        """The local fields of chains whose running sums are up to date, a row for each."""
+    def refresh(self, flags: NDArray[np.int8], fields: NDArray[Any]) -> None:
+        """Fill rows of that buffer, where the kernels do not."""
 
 
 def hidden_interact(parameters: Parameters, n_visible: int) -> bool:
