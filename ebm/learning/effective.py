@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from ebm.arguments import FloatArray
 from ebm.learning.parameters import checked_machine
 from ebm.models.couplings import require_dense
 from ebm.models.ising import Ising
 from ebm.models.two_state import TwoStateModel
+from ebm.sampling.workers import serial_blas
 
 _LAST_K = 24  # where 1 / sinh(pi k / 2) is lost in rounding
-_MARGIN = 19  # the field at which ln(2 cosh f) - |f| is
+_MARGIN = 19  # the field beyond which ln(2 cosh f) rounds to |f|
 _SIGMAS = 9  # beyond which a sum of random signs has no weight
 _NEGLIGIBLE = 1e-18
 _LARGEST_FIELD = 1e5  # the nodes grow in proportion
@@ -60,7 +60,7 @@ def effective_couplings(machine: TwoStateModel) -> Ising:
             f"{_LARGEST_FIELD:g}. Check that its training did not diverge."
         )
     J, h, offset = couplings[:n, :n].toarray(), spins.fields[:n].copy(), spins.offset
-    with threadpool_limits(1, "blas"):
+    with serial_blas():
         for unit, bias in enumerate(biases):
             own = slice(*hidden.indptr[unit : unit + 2])
             sites = hidden.indices[own]

@@ -56,14 +56,11 @@ class Graph:
 
     def pair_sums(self, a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
         """a_i . b_j + a_j . b_i for each edge (i, j)."""
-        sums: NDArray[Any]
         if self.is_dense:
             products = a @ b.T
-            sums = products.take(self._places[0]) + products.take(self._places[1])
-        else:
-            sums = np.einsum("en,en->e", a[self.lower], b[self.upper])
-            sums += np.einsum("en,en->e", a[self.upper], b[self.lower])
-        return sums
+            return np.asarray(products.take(self._places[0]) + products.take(self._places[1]))
+        sums = np.einsum("en,en->e", a[self.lower], b[self.upper])
+        return np.asarray(sums + np.einsum("en,en->e", a[self.upper], b[self.lower]))
 
     def scores(self, residuals: NDArray[Any], x: NDArray[Any]) -> NDArray[Any]:
         """The derivative of sum(residuals * (b + J x)) by each parameter."""

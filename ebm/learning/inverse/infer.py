@@ -4,9 +4,8 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from ebm.arguments import FloatArray, choice, number, require_memory
+from ebm.arguments import FloatArray, require_memory
 from ebm.learning.data import Data
 from ebm.learning.history import History
 from ebm.learning.inverse import pseudolikelihood
@@ -20,9 +19,7 @@ from ebm.learning.parameters import as_matrix, parameters_of, with_parameters
 from ebm.learning.result import Fit
 from ebm.models.two_state import TwoStateModel
 from ebm.sampling.progress import Progress
-from ebm.sampling.workers import Workers
-
-METHODS = ("pseudolikelihood", "mean-field")
+from ebm.sampling.workers import Workers, serial_blas
 
 _PRECISE = 0.01, 1000  # the gradient in sigmas, and the steps, at which pseudolikelihood stops
 _ROUGH = 0.2, 30  # the same, where it only measures the bias of mean field
@@ -32,10 +29,10 @@ def infer(
     model: TwoStateModel,
     data: Data,
     method: str,
-    l1: float | None = None,
-    l2: float | None = None,
-    threads: int | None = None,
-    progress: bool | None = None,
+    l1: float | None,
+    l2: float | None,
+    threads: int | None,
+    progress: bool | None,
 ) -> Fit:
     """Fit the couplings on the model's edges and its fields to rows of bits, with errors.
 
@@ -43,10 +40,6 @@ def infer(
     Without `l2`, a weak prior keeps the parameters finite. The model's own values are not used.
     After Ctrl-C the result holds the fit so far, and no errors.
     """
-    choice("method", method, METHODS)
-    for name, value in ("l1", l1), ("l2", l2):
-        if value is not None and number(name, value) < 0:
-            raise ValueError(f"{name} must not be negative, but is {value}.")
     if model.n_hidden:
         raise ValueError(
             f"method={method!r} needs every unit in the data, but the model has {model.n_hidden} "
@@ -58,11 +51,7 @@ def infer(
     require_memory(n_bytes, f"A fit of {graph.n_edges:,} couplings", "Use fewer rows or edges.")
     penalty = penalty_for(graph, rows_worth(rows, model.n_units), model.units, l1, l2)
     errors, stopped = None, "finished"
-    with (
-        Workers(threads) as workers,
-        Progress(progress, "steps") as bar,
-        threadpool_limits(1, "blas"),
-    ):
+    with Workers(threads) as workers, Progress(progress, "steps") as bar, serial_blas():
         job = _Job(Spins(rows, penalty.worth, graph, workers), penalty, bar, started)
         solve = job.by_mean_field if method == "mean-field" else job.by_pseudolikelihood
         try:
@@ -112,9 +101,8 @@ class _Job:
         return np.asarray(np.sqrt(variances + bias**2))
 
     def _count_draws(self, data: Data, vector: FloatArray) -> float:
-        n_draws = self.settings["independent_rows"] = data.size / rows_per_draw(
-            data, self.spins, vector
-        )
+        n_draws = data.size / rows_per_draw(data, self.spins, vector)
+        self.settings["independent_rows"] = n_draws
         return n_draws
 
     def _record(self, vector: FloatArray, error: float) -> None:

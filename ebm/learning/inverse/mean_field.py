@@ -47,7 +47,7 @@ class MeanField:
             return np.asarray(self._kept**2 * raw + added * np.eye(len(units)))
 
         if graph.degree == graph.n_units - 1:
-            K = np.linalg.inv(covariance(everyone))
+            K = np.linalg.inv(covariance(everyone)).astype(float)
             return K[graph.lower, graph.upper], K.diagonal()
         on_edges, diagonal = np.zeros(graph.n_edges), np.zeros(graph.n_units)
         for unit in range(graph.n_units):

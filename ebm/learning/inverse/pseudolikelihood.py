@@ -66,7 +66,7 @@ def maximize(
     def vector_of(z: FloatArray) -> FloatArray:
         vector = z[n_split:].copy()
         vector[:n_split] -= z[:n_split]
-        return vector * scale
+        return np.asarray(vector * scale)
 
     def objective(z: FloatArray) -> tuple[float, FloatArray]:
         nonlocal error

@@ -51,7 +51,7 @@ def sandwich_errors(
 
     def own_variances(block: slice) -> NDArray[Any]:
         r, x = residuals[:, block], spins.x[:, block]
-        return graph.pair_sums(r**2, x**2) + graph.pair_sums(r * x, r * x)
+        return np.asarray(graph.pair_sums(r**2, x**2) + graph.pair_sums(r * x, r * x))
 
     affordable = _WORK / (graph.cost * (len(spins.shares) + 20 * graph.max_degree))
     n_probes = int(np.clip(affordable, _FEWEST_PROBES[hessian.is_stored], _MOST_PROBES))

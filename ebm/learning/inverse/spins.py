@@ -27,7 +27,7 @@ class Spins:
     def __init__(self, rows: Data, worth: float, graph: Graph, workers: Workers) -> None:
         self.graph, self.workers, self.shares = graph, workers, rows.shares
         is_double = rows.values.size <= _SMALL or worth > _PRECISE
-        self.dtype = np.float64 if is_double else np.float32
+        self.dtype: Any = np.float64 if is_double else np.float32
         self.blocks = [slice(k, k + graph.block) for k in range(0, len(rows), graph.block)]
         ups = sum(self.shares[block] @ rows.values[block] for block in self.blocks)
         self.means: FloatArray = np.clip(2 * ups - 1, -1, 1).astype(self.dtype).astype(float)
