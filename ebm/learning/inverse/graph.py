@@ -25,6 +25,7 @@ class Graph:
         self.size = self.n_edges + n_units
         self.degree = 2 * self.n_edges / n_units
         self.is_dense = self.degree >= _DENSE * n_units
+        self.is_complete = self.degree == n_units - 1
         self.cost = n_units * (n_units / 15 + 5 if self.is_dense else 2 * self.degree + 5)  # ns
         self.block = max(_BLOCK // n_units, 2 * n_units if self.is_dense else 64)
         self._places = lower * n_units + upper, upper * n_units + lower

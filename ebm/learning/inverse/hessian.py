@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ebm.arguments import FloatArray
+from ebm.learning.inverse.lyapunov import Lyapunov
 from ebm.learning.inverse.spins import Spins
 
 _MOST_STORED = 2**26  # values in the blocks: all pairs of 406 units
-_TOLERANCES = {True: 1e-3, False: 1e-2}  # of the residual, with and without stored blocks
-_MAX_STEPS = {True: 500, False: 50}
+_ALWAYS_STORED = 2**20
+_TOLERANCE = 0.02  # of the residual; the errors then change by much less than the probes scatter
+_MAX_STEPS = 500
 
 
 class Hessian:
@@ -24,12 +26,18 @@ class Hessian:
     def __init__(self, spins: Spins, expected: NDArray[Any], ridge: FloatArray) -> None:
         self._spins, self._ridge, graph = spins, ridge, spins.graph
         self._weights = (1 - expected**2) * (spins.shares / 2).astype(spins.dtype)
-        self.diagonal = ridge + spins.total(
+        diagonal = ridge + spins.total(
             lambda block: graph.scores(self._weights[:, block], spins.x[:, block] ** 2)
         )
-        self.is_stored = graph.n_units * (graph.max_degree + 1) ** 2 <= _MOST_STORED
+        self._inverse = (1 / diagonal[:, None]).astype(spins.dtype)
+        self._lyapunov = None
+        has_many_rows = len(spins.shares) > graph.max_degree  # else a pass over them costs less
+        n_stored = graph.n_units * (graph.max_degree + 1) ** 2
+        self.is_stored = n_stored <= (_MOST_STORED if has_many_rows else _ALWAYS_STORED)
         if self.is_stored:
             self._store()
+        elif graph.is_complete and has_many_rows:
+            self._lyapunov = Lyapunov(spins, 2 * graph.split(diagonal)[1], ridge[0])
 
     def _store(self) -> None:
         spins, graph = self._spins, self._spins.graph
@@ -72,22 +80,31 @@ class Hessian:
 
         return spins.total(term).astype(spins.dtype)
 
+    def _precondition(self, vectors: NDArray[Any]) -> NDArray[Any]:
+        """About H^-1 times each column."""
+        guesses: NDArray[Any] = vectors * self._inverse
+        if self._lyapunov:
+            edges = slice(self._spins.graph.n_edges)
+            for guess, vector in zip(guesses.T, vectors.T, strict=True):
+                guess[edges] = self._lyapunov.solve(vector[edges])
+        return guesses
+
     def solve(self, sides: FloatArray, advance: Callable[[], None]) -> FloatArray:
         """H^-1 times each column, by conjugate gradients on all of them at once."""
         dtype = self._spins.dtype
-        inverse = (1 / self.diagonal[:, None]).astype(dtype)
-        norms = np.sqrt(_dots(sides, sides * inverse)) + np.finfo(float).tiny
+        norms = np.sqrt(_dots(sides, sides * self._inverse)) + np.finfo(float).tiny
         residual = (sides / norms).astype(dtype)
-        solution, direction = np.zeros_like(residual), residual * inverse
+        solution, direction = np.zeros_like(residual), self._precondition(residual)
         size, tiny = _dots(residual, direction), np.finfo(dtype).tiny
-        for _ in range(_MAX_STEPS[self.is_stored]):
-            if size.max() < _TOLERANCES[self.is_stored] ** 2:
+        enough = _TOLERANCE**2 * size
+        for _ in range(_MAX_STEPS):
+            if (size <= enough).all():
                 break
             product = self._times(direction)
             length = size / np.maximum(_dots(direction, product), tiny)
             solution += length * direction
             residual -= length * product
-            scaled = residual * inverse
+            scaled = self._precondition(residual)
             size, before = _dots(residual, scaled), size
             direction *= size / np.maximum(before, tiny)
             direction += scaled

@@ -47,7 +47,7 @@ def infer(
         )
     started = time.perf_counter()
     graph, rows = Graph(*parameters_of(model)[:2], model.n_units), data.merged()
-    n_bytes = 20 * rows.values.size + 1000 * graph.size
+    n_bytes = 20 * rows.values.size + (1000 if graph.is_dense else 2500) * graph.size  # as traced
     require_memory(n_bytes, f"A fit of {graph.n_edges:,} couplings", "Use fewer rows or edges.")
     penalty = penalty_for(graph, rows_worth(rows, model.n_units), model.units, l1, l2)
     errors, stopped = None, "finished"

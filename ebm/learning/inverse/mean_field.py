@@ -33,21 +33,15 @@ class MeanField:
     def _inverse_covariance(self) -> tuple[FloatArray, FloatArray]:
         """K on the edges and the diagonal. Its row for a unit needs only that unit's neighbours."""
         spins, graph = self._spins, self._spins.graph
-
-        def product(units: Any, block: slice) -> NDArray[Any]:
-            y = spins.x[units, block] * np.sqrt(spins.shares[block])  # in double precision
-            return np.asarray(y @ y.T)
-
-        everyone = np.arange(graph.n_units)
-        whole = spins.total(lambda k: product(everyone, k)) if graph.is_dense else None
+        whole = spins.covariance() if graph.is_dense else None
 
         def covariance(units: Any) -> FloatArray:
-            raw = product(units, slice(None)) if whole is None else whole[np.ix_(units, units)]
+            raw = spins.covariance(units) if whole is None else whole[np.ix_(units, units)]
             added = 1 - self._kept**2
             return np.asarray(self._kept**2 * raw + added * np.eye(len(units)))
 
-        if graph.degree == graph.n_units - 1:
-            K = np.linalg.inv(covariance(everyone)).astype(float)
+        if graph.is_complete:
+            K = np.linalg.inv(covariance(np.arange(graph.n_units))).astype(float)
             return K[graph.lower, graph.upper], K.diagonal()
         on_edges, diagonal = np.zeros(graph.n_edges), np.zeros(graph.n_units)
         for unit in range(graph.n_units):

@@ -25,17 +25,18 @@ def evaluate(spins: Spins, vector: FloatArray) -> tuple[float, FloatArray, float
     local_fields = spins.local_fields(vector)
 
     def term(block: slice) -> NDArray[Any]:
-        x, shares = spins.x[:, block], spins.shares[block]
+        x, shares = np.ascontiguousarray(spins.x[:, block]), spins.shares[block]
         f = local_fields(x)
         expected = np.tanh(f)
         residuals = spins.residuals(x, expected)
         # -ln P = ln(2 / (1 + |tanh f|)), and 2 |f| more where the spin opposes its field.
         f *= residuals + expected
-        opposed = np.minimum(f, 0, out=f).sum(axis=0)
+        opposed = np.minimum(f, 0, out=f).sum(axis=0, dtype=float)
         np.abs(expected, out=expected)
         expected += 1
         expected /= 2
-        loss = -shares @ (np.log(expected, out=expected).sum(axis=0) + 2 * opposed)
+        # Sums in single precision would hide the last steps' gains from the line search.
+        loss = -shares @ (np.log(expected, out=expected).sum(axis=0, dtype=float) + 2 * opposed)
         squares = shares @ np.einsum("in,in->n", residuals, residuals)
         residuals *= shares.astype(spins.dtype)
         return np.append(spins.graph.scores(residuals, x), [loss, squares])

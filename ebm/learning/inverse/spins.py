@@ -51,6 +51,17 @@ class Spins:
         self.workers.split(add, n_groups, 1, self.graph.cost * len(self.shares))
         return np.asarray(sum(sums))
 
+    def covariance(self, units: Any = None) -> FloatArray:
+        """Of a few units or of all, in double precision."""
+
+        def product(units: Any, rows: slice) -> FloatArray:
+            y = self.x[units, rows] * np.sqrt(self.shares[rows])
+            return np.asarray(y @ y.T)
+
+        if units is None:
+            return self.total(lambda block: product(slice(None), block))
+        return product(units, slice(None))
+
     def local_fields(self, vector: FloatArray) -> Callable[[NDArray[Any]], NDArray[Any]]:
         """The function from x to b + J x."""
         couplings, b = self.graph.split(vector.astype(self.dtype))
