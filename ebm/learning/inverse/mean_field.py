@@ -23,12 +23,17 @@ class MeanField:
         self._kept = 1 - penalty.noise
         self._means = m = self._kept * spins.means
         self._K, self._diagonal = self._inverse_covariance()
-        J, b = self._bethe(penalty.noise)
+        J, reactions = self._bethe(penalty.noise)
         # The penalties act on a parabola around the estimate, of the likelihood's curvature.
         curvature = 1 / (self._diagonal[graph.lower] * self._diagonal[graph.upper] + self._K**2)
         curvature *= 1 + 4 * self._K**2 * (1 - m[graph.lower] ** 2) * (1 - m[graph.upper] ** 2)
         shrunk = np.sign(J) * np.maximum(curvature * np.abs(J) - penalty.l1, 0)
-        self.vector = np.append(shrunk / (curvature + penalty.l2), b)
+        shrunk /= curvature + penalty.l2
+        # The reaction of a neighbour is of second order in the coupling that remains.
+        reactions *= np.divide(shrunk, J, out=np.zeros_like(J), where=J != 0) ** 2
+        ends = np.append(graph.lower, graph.upper)
+        b = np.arctanh(m) + np.bincount(ends, reactions.ravel(), graph.n_units)
+        self.vector = np.append(shrunk, b)
 
     def _inverse_covariance(self) -> tuple[FloatArray, FloatArray]:
         """K on the edges and the diagonal. Its row for a unit needs only that unit's neighbours."""
@@ -53,7 +58,10 @@ class MeanField:
         return on_edges, diagonal
 
     def _bethe(self, noise: float) -> tuple[FloatArray, FloatArray]:
-        """Each edge is a lone pair, whose covariance c has K_ij = -c / (var_i var_j - c^2)."""
+        """Each edge is a lone pair, whose covariance c has K_ij = -c / (var_i var_j - c^2).
+
+        Returns J, and what each edge adds to the centred field at its lower and its upper end.
+        """
         graph, m, K = self._spins.graph, self._means, self._K
         first, second = m[graph.lower], m[graph.upper]
         variances = (1 - first**2) * (1 - second**2)
@@ -65,10 +73,8 @@ class MeanField:
         logs = np.log(ratios) / 4
         J = (_SIGNS[0] * _SIGNS[1] * logs).sum(axis=0)
         self._slopes = (1 / (apart * ratios)).sum(axis=0) * variances / (2 * root * (1 + root))
-        b = np.arctanh(m) + graph.matrix(J) @ self._spins.means
-        for signs, ends in zip(_SIGNS, (graph.lower, graph.upper), strict=True):
-            b += np.bincount(ends, (signs * logs).sum(axis=0), graph.n_units)
-        return J, b
+        across = self._spins.means[np.array([graph.upper, graph.lower])]
+        return J, (_SIGNS * logs).sum(axis=1) + J * across
 
     def variances(self, units: str) -> FloatArray:
         """Of the couplings, then the fields, in `units`, for one row.
