@@ -26,4 +26,4 @@ class Lyapunov:
     def solve(self, couplings: NDArray[Any]) -> NDArray[Any]:
         graph, U = self._graph, self._basis
         separated = U.T @ graph.matrix(couplings) @ U * self._factors
-        return graph.pair_sums(U @ separated, U) / 2
+        return np.asarray(graph.pair_sums(U @ separated, U) / 2)
