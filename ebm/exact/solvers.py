@@ -72,6 +72,12 @@ def solve_within(
     return _solution(solver, T) if solver and solver.work * T.size <= work else None
 
 
+def is_within(model: CheckedModel, work: float) -> bool:
+    """Whether a solution at one temperature takes no more work than this many states."""
+    solver = _pick(model, "auto", work)
+    return solver is not None and solver.work <= work
+
+
 def _solution(solver: Solver, T: FloatArray) -> Solution:
     levels = tuple(solver.levels(each) for each in np.atleast_1d(T).tolist())
     return Solution(T if T.ndim else float(T), solver, levels)

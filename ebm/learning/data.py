@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ebm.arguments import FloatArray, finite, first_where
+from ebm.arguments import FloatArray, IntArray, finite, first_where
 from ebm.models.layers import Layer
 
 _BLOCK = 2**16  # values checked at once, so that the passes over them stay in the cache
@@ -60,11 +60,17 @@ class Data:
 
     def merged(self) -> "Data":
         """Each distinct row of bits once, with the sum of its weights, unless that is 0."""
-        packed = np.packbits(self.values, axis=1)
-        keys = packed.view(f"V{packed.shape[1]}").ravel()
-        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        rows, inverse = distinct(self.values)
         weights = np.bincount(inverse, self.weights).astype(np.float64)
-        return Data(self.values[first[weights > 0]], weights[weights > 0], self.size)
+        return Data(rows[weights > 0], weights[weights > 0], self.size)
+
+
+def distinct(bits: NDArray[Any]) -> tuple[NDArray[Any], IntArray]:
+    """The different rows of bits, and the place of each given row among them."""
+    packed = np.ascontiguousarray(np.packbits(bits, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return bits[first], inverse
 
 
 def draw_bits(probabilities: NDArray[Any], rng: np.random.Generator) -> NDArray[np.int8]:

@@ -180,7 +180,7 @@ def ising(
         if (missing := n_kept * gap - run.n_sweeps) > 0:
             run = extend(run, missing, **display)
         bits = run.samples[:, -n_kept:, : layer.size] > 0
-        if not run.converged or not _remembers(bits):
+        if not run.converged or not remembers(bits):
             break
     else:
         message = f"Rows {gap} sweeps apart are still correlated. Use ebm.temper, or a higher T."
@@ -188,7 +188,7 @@ def ising(
     return layer.from_bits(bits.swapaxes(0, 1).reshape(-1, layer.size)[:n_rows])
 
 
-def _remembers(bits: NDArray[np.bool_]) -> bool:
+def remembers(bits: NDArray[np.bool_]) -> bool:
     """Whether q or |q| with the next row is larger within chains than between them.
 
     E and m can forget long before a glass does, and global flips hide its memory from q itself.

@@ -26,12 +26,12 @@ _LEAST_STEPS = 16
 class _Clamped:
     """Sweeps in which chain k holds row k % n_rows."""
 
-    def __init__(self, model: CheckedModel, rows: Bits, n_chains: int) -> None:
+    def __init__(self, model: CheckedModel, rows: Bits) -> None:
         is_known = rows != MISSING
         always = is_known.all(axis=0)
         self._rows, self._differ = rows, bool((is_known != always).any())
         method = "prior" if self._differ else "gibbs"
-        self._inner = dynamics_for(model, np.flatnonzero(always), n_chains, 1.0, method)
+        self._inner = dynamics_for(model, np.flatnonzero(always), _ALL_CHAINS, 1.0, method)
         self.scale, self.resolution = self._inner.scale, self._inner.resolution
 
     def cost(self, n_chains: int) -> float:
@@ -45,6 +45,12 @@ class _Clamped:
             return self._inner.start(bits, rng)
         assert isinstance(self._inner, Compiled)
         return self._inner.start(bits, rng, np.array([-np.inf, np.inf, 0], np.float32)[held])
+
+
+def clamped_annealer(
+    model: CheckedModel, rows: Bits, loop: Loop, rng: np.random.Generator
+) -> Annealer:
+    return Annealer.uniform(_Clamped(model, rows), model.n_units, loop, rng)
 
 
 class RowSums(NamedTuple):
@@ -66,13 +72,9 @@ class RowAnnealer:
         self, model: CheckedModel, rows: Bits, loop: Loop, rng: np.random.Generator, least: int = 0
     ) -> None:
         self.model, self.rows, self._loop, self._rng = model, rows, loop, rng
-        self.n_each = int(np.clip(_ALL_CHAINS // len(rows), least or _LEAST_CHAINS, _MOST_CHAINS))
-        self.pilot = self.annealer(rows[rng.permutation(len(rows))[:_N_PILOT]])
+        self.n_each = max(min(_ALL_CHAINS // len(rows), _MOST_CHAINS), least, _LEAST_CHAINS)
+        self.pilot = clamped_annealer(model, rows[rng.permutation(len(rows))[:_N_PILOT]], loop, rng)
         self.cost = self.pilot.cost(len(rows) * self.n_each)  # of one rung
-
-    def annealer(self, rows: Bits) -> Annealer:
-        dynamics = _Clamped(self.model, rows, _ALL_CHAINS)
-        return Annealer.uniform(dynamics, self.model.n_units, self._loop, self._rng)
 
     def blocks(self, n_rows: int) -> list[slice]:
         step = max(_BLOCK // (self.model.n_units * self.n_each), 1)
@@ -80,7 +82,7 @@ class RowAnnealer:
 
     def anneal(self, rows: Bits, beta: FloatArray, n_each: int) -> tuple[Writable, FloatArray]:
         """The chains, and the logarithms (n_rows, n_each) of their weights."""
-        annealer = self.annealer(rows)
+        annealer = clamped_annealer(self.model, rows, self._loop, self._rng)
         chains = annealer.start(annealer.random_bits(len(rows) * n_each))
         return chains, annealer.log_weights(chains, beta).reshape(n_each, -1).T
 

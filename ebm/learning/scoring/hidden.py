@@ -4,28 +4,30 @@ from functools import cached_property
 
 import numpy as np
 
-from ebm.arguments import FloatArray, IntArray
-from ebm.learning.data import Data
-from ebm.learning.scoring.clamped import RowAnnealer, RowSums
-from ebm.learning.scoring.marginal import MAX_LISTED, Marginal
+from ebm.arguments import FloatArray
+from ebm.learning.data import Data, draw_bits
+from ebm.learning.scoring.clamped import RowAnnealer, RowSums, clamped_annealer
+from ebm.learning.scoring.marginal import MOST_WORK, Marginal
 from ebm.models.interface import CheckedModel
 from ebm.sampling.chains import Bits
 from ebm.sampling.loop import Loop
 from ebm.thermo.anneal import plan
 from ebm.thermo.anneal.base_rate import smoothed
 
-
-def distinct(bits: Bits) -> tuple[Bits, IntArray]:
-    """The different rows, and the place of each given row among them."""
-    packed = np.ascontiguousarray(np.packbits(bits, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return bits[first], inverse
+_N_ROWS, _N_SWEEPS = 256, 8  # that find the hidden units' means
 
 
-def base_rates(data: Data) -> FloatArray:
-    """The means for a fitted base. It is fixed before any chain runs, so Z stays unbiased."""
-    return smoothed(np.einsum("i,ij", data.shares, data.values), data.size)
+def base_rates(model: CheckedModel, data: Data, loop: Loop, rng: np.random.Generator) -> FloatArray:
+    """All units' means in the data, for a fitted base. Any base leaves Z unbiased."""
+    visible = smoothed(np.einsum("i,ij", data.shares, data.values), data.size)
+    if model.n_units == model.n_visible:
+        return visible
+    rows = draw_bits(data.values[rng.choice(len(data), _N_ROWS, p=data.shares)], rng)
+    annealer = clamped_annealer(model, rows, loop, rng)
+    chains = annealer.start(annealer.random_bits(_N_ROWS))
+    annealer.sweep(chains, np.full(_N_SWEEPS, annealer.scale), [])
+    hidden = chains.bits()[:, model.n_visible :].mean(axis=0)
+    return np.append(visible, smoothed(hidden, min(data.size, _N_ROWS)))
 
 
 class Hidden:
@@ -40,12 +42,12 @@ class Hidden:
     ) -> None:
         self._rows, self._loop, self._rng, self._n_steps = rows, loop, rng, n_steps
         self._marginal = marginal = Marginal(model)
-        if method == "exact" and np.isinf(marginal.work):
+        if method == "exact" and marginal.work(len(rows)) > MOST_WORK:
             raise ValueError(
-                "Too many hidden units interact for an exact sum: it lists the states of "
-                f'{MAX_LISTED} at most, and fewer beside many others. Use method="auto".'
+                f"An exact sum would list the states of {marginal.n_listed} interacting hidden "
+                f'units for each of {len(rows):,} rows, which is too many. Use method="auto".'
             )
-        is_cheap = marginal.work * len(rows) <= plan.WORK / 4
+        is_cheap = marginal.work(len(rows)) <= plan.WORK / 4
         is_wanted = method == "exact" or (method == "auto" and n_steps is None and is_cheap)
         is_exact = is_wanted or not marginal.n_listed
         self._annealer = None if is_exact else RowAnnealer(model, rows, loop, rng)
@@ -68,8 +70,7 @@ class Hidden:
         """States in which chain k holds row k % n_rows, and the logarithms (n_rows, n_each) of
         their weights. It follows `sums`, whose rungs it uses."""
         if self._annealer is None:
-            tiled = np.tile(rows, (n_each, 1))
-            _, states = self._marginal.posterior(tiled, self._loop.workers, self._rng)
-            return states, np.zeros((len(rows), n_each))
+            _, states = self._marginal.posterior(rows, n_each, self._loop.workers, self._rng)
+            return np.concatenate(states), np.zeros((len(rows), n_each))
         chains, log_weights = self._annealer.anneal(rows, self._beta, n_each)
         return chains.bits(), log_weights

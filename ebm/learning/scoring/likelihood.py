@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from ebm import seeds
 from ebm.arguments import FloatArray, choice, count, number
-from ebm.learning.data import Data, checked_data
-from ebm.learning.scoring.hidden import Hidden, base_rates, distinct
+from ebm.learning.data import Data, checked_data, distinct
+from ebm.learning.scoring.hidden import Hidden, base_rates
 from ebm.learning.scoring.result import LogLikelihood, independent
 from ebm.learning.scoring.reverse import N_ROWS, Reversed, chains_per_row, reverse_anneal
 from ebm.models.interface import Model
@@ -157,7 +158,8 @@ def _annealed(
         n_each = chains_per_row(outcome.attempt.n_chains)
         return reverse_anneal(outcome, *hidden.draw(starts, n_each))
 
-    for outcome in plan.outcomes(request, loop, rng, base_rates(data)):
+    means = partial(base_rates, request.checked, data, loop, rng)
+    for outcome in plan.outcomes(request, loop, rng, means):
         reverse = reverse_of(outcome) if outcome.result.converged.all() else None
         if reverse and reverse.agrees:
             return _LogZ(annealed_log_partition(request, outcome), reverse)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ebm.exact.solvers import solve_within
-from ebm.learning.data import Data
+from ebm.learning.data import Data, distinct
 from ebm.learning.scoring.clamped import RowAnnealer, RowSums
-from ebm.learning.scoring.hidden import base_rates, distinct
+from ebm.learning.scoring.hidden import base_rates
 from ebm.learning.scoring.marginal import Marginal
 from ebm.models.two_state import TwoStateModel
 from ebm.sampling.chains import Bits
@@ -18,10 +18,10 @@ from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
 from ebm.sampling.structure import structure_of
 from ebm.sampling.workers import Workers, serial_blas
-from ebm.thermo.anneal.annealer import Annealer, Rungs
+from ebm.thermo.anneal.annealer import Annealer
 from ebm.thermo.anneal.base_rate import base_rate_annealer
 from ebm.thermo.anneal.length import Trials
-from ebm.thermo.anneal.path import survey
+from ebm.thermo.anneal.path import Path, survey
 
 STATE_WORK = 6.0  # nanoseconds for each state that an exact solver counts
 
@@ -60,13 +60,16 @@ def _log_partition(
     with serial_blas():
         if solution := solve_within(model, np.array(1.0), work / STATE_WORK):
             return float(solution.log_partition), 0.0
-    if structure_of(model).is_symmetric:  # the data's means could tilt it towards one valley
+    is_symmetric = structure_of(model).is_symmetric
+    if is_symmetric:  # the data's means could tilt it towards one valley
         dynamics = dynamics_for(model, np.zeros(0, np.intp), _N_CHAINS, 1.0)
         annealer = Annealer.uniform(dynamics, model.n_units, loop, rng)
     else:
-        annealer = base_rate_annealer(model, 1.0, base_rates(data), _N_CHAINS, loop, rng)
+        means = base_rates(model, data, loop, rng)
+        annealer = base_rate_annealer(model, 1.0, means, _N_CHAINS, loop, rng)
     trials = Trials(annealer, np.array([annealer.scale]), "anneal", _N_CHAINS)
-    log_z = trials.run(_rungs(annealer, annealer.cost(_N_CHAINS), work)).log_z
+    path, n_steps = _path(annealer, work), _n_steps(work / annealer.cost(_N_CHAINS))
+    log_z = trials.run((path if is_symmetric else path.crowded()).rungs(n_steps)).log_z
     return log_z.value.item() - model.offset, log_z.error.item()
 
 
@@ -74,16 +77,20 @@ def _sums(
     model: TwoStateModel, rows: Bits, work: float, loop: Loop, rng: np.random.Generator
 ) -> RowSums:
     marginal = Marginal(model)
-    if marginal.n_listed and marginal.work * len(rows) > work:
+    if marginal.n_listed and marginal.work(len(rows)) > work:
         annealer = RowAnnealer(model, rows, loop, rng)
-        if marginal.work * len(rows) > annealer.cost * _LEAST_STEPS:
-            return annealer.sums(_rungs(annealer.pilot, annealer.cost, work).beta)
+        if marginal.work(len(rows)) > annealer.cost * _LEAST_STEPS:
+            rungs = _path(annealer.pilot, work).rungs(_n_steps(work / annealer.cost))
+            return annealer.sums(rungs.beta)
     return RowSums(marginal.log_weights(rows, loop.workers), np.zeros(len(rows)))
 
 
-def _rungs(annealer: Annealer, cost: float, work: float) -> Rungs:
-    """Placed by a pilot if that is a small part of the work, and otherwise evenly."""
-    n_steps = int(np.clip(work / cost, _LEAST_STEPS, _MOST_STEPS))
+def _n_steps(affordable: float) -> int:
+    return int(np.clip(affordable, _LEAST_STEPS, _MOST_STEPS))
+
+
+def _path(annealer: Annealer, work: float) -> Path:
+    """Measured by a pilot if that is a small part of the work, and otherwise even."""
     if work < 4 * _PILOT_STEPS * annealer.cost(_N_CHAINS):
-        return Rungs(np.linspace(0, annealer.scale, n_steps + 1))
-    return survey(annealer, annealer.scale).rungs(n_steps)
+        return Path(np.array([0, annealer.scale]), np.array([0, math.sqrt(annealer.n_units)]))
+    return survey(annealer, annealer.scale)

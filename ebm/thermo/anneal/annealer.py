@@ -85,20 +85,20 @@ class Annealer:
         return weights.running
 
     def anneal(
-        self, rungs: Rungs, targets: FloatArray, sizes: IntArray, resample: bool
-    ) -> "Weights":
+        self, rungs: Rungs, targets: FloatArray, sizes: IntArray, resamples: bool
+    ) -> tuple["Weights", Bits]:
         """Anneal independent groups of chains of these sizes. Each is a population if resampled."""
         chains = self.start(self.random_bits(int(sizes.sum())))
         weights = Weights(rungs, targets, chains.n_chains, self.scale)
         # At times fixed beforehand, since times that follow the weights would bias Z.
-        stride = rungs.stride if resample else len(rungs.beta)
+        stride = rungs.stride if resamples else len(rungs.beta)
         self.loop.progress.plan(len(rungs.beta))
         for first in range(0, len(rungs.beta), stride):
             if first:
-                parents, weights.running = _resample(weights.running, sizes, self.rng)
+                parents, weights.running = resample(weights.running, sizes, self.rng)
                 chains.write(chains.bits()[parents])
             self.sweep(chains, rungs.beta[first : first + stride], [weights])
-        return weights
+        return weights, chains.bits()
 
 
 class Weights:
@@ -139,7 +139,7 @@ class Weights:
             self.energy[k] = (shares * np.vstack([self.energy[k], seen])).sum(axis=0) / total
 
 
-def _resample(
+def resample(
     log_weights: FloatArray, sizes: IntArray, rng: np.random.Generator
 ) -> tuple[IntArray, FloatArray]:
     """Systematic resampling within each population: the parents, and the weights after it."""

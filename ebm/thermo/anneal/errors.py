@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray, IntArray
+from ebm.sampling.chains import Bits
 from ebm.stats import JointEstimate
 from ebm.thermo.anneal.annealer import Annealer, Weights
 
@@ -20,6 +21,8 @@ class Annealed(NamedTuple):
     converged: NDArray[np.bool_]
     beta: FloatArray  # of the rungs
     lowest: FloatArray  # energy seen
+    states: Bits  # after the last rung
+    log_weights: FloatArray  # of those states
 
     @property
     def n_steps(self) -> int:
@@ -37,6 +40,7 @@ def least_effective_size(n_independent: int) -> float:
 def analyze_weights(
     annealer: Annealer,
     weights: Weights,
+    states: Bits,
     targets: FloatArray,
     sizes: IntArray,
     resampled: bool,
@@ -68,6 +72,8 @@ def analyze_weights(
         (effective_size >= least_effective_size(len(independent))) | (targets == 0),
         beta,
         weights.lowest,
+        states,
+        weights.running,
     )
 
 

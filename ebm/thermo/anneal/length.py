@@ -40,9 +40,9 @@ class Trials:
     def run(self, rungs: Rungs) -> Annealed:
         annealer, n_steps = self.annealer, len(rungs.beta) - 1
         annealer.loop.progress.begin(f"{n_steps:,} rungs", 0, 1)
-        weights = annealer.anneal(rungs, self.targets, self._sizes, self._resamples)
+        weights, states = annealer.anneal(rungs, self.targets, self._sizes, self._resamples)
         return analyze_weights(
-            annealer, weights, self.targets, self._sizes, self._resamples, rungs.beta
+            annealer, weights, states, self.targets, self._sizes, self._resamples, rungs.beta
         )
 
     def run_once(self, rungs: Rungs) -> Annealed:

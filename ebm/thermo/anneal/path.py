@@ -12,6 +12,7 @@ _N_CHAINS = 64
 _KNEE = 2.0  # the pilot's stops are even in beta up to here, and geometric beyond
 _STRETCH = 8  # sweeps; each stop has one stretch to settle and two to compare
 _EVEN_SHARE = 0.15  # of the rungs, which cover what the pilot has missed
+_CROWDED_SHARE = 0.75
 _STRIDE_LENGTH = 0.5  # the spread of ln(weight) that one stride may add
 
 
@@ -26,6 +27,14 @@ class Path(NamedTuple):
         length = self.distance[-1]
         beta = np.interp(np.linspace(0, length, n_steps + 1), self.distance, self.beta)
         return Rungs(beta, max(int(n_steps * _STRIDE_LENGTH / length), 1))
+
+    def crowded(self) -> "Path":
+        """With more rungs near the end. A trained machine slows down sharply just before T = 1,
+        over times far longer than the pilot's stretches."""
+        even = np.linspace(0, 1, 65)
+        beta = self.beta[-1] * (1 - (1 - even) ** 3)
+        measured = np.interp(beta, self.beta, self.distance)
+        return Path(beta, measured + _CROWDED_SHARE * (self.distance[-1] * even - measured))
 
 
 def survey(annealer: Annealer, coldest: float) -> Path:

@@ -1,7 +1,7 @@
 """Anneals as a request asks. Where it leaves the choice, a second method follows a failed one."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -44,10 +44,8 @@ class Outcome(NamedTuple):
 def anneal(request: AnnealRequest) -> Outcome:
     rng = seeds.generator(request.seed, "log_partition")
     with Workers(request.threads) as workers, Progress(request.progress) as bar:
-        for outcome in outcomes(request, Loop(workers, bar), rng):
-            if outcome.result.converged.all():
-                return outcome
-    if request.is_open:
+        outcome = first_trusted(outcomes(request, Loop(workers, bar), rng))
+    if request.is_open and not outcome.result.converged.all():
         attempt, result, _ = outcome
         failed = ", ".join(f"{t:.4g}" for t in np.atleast_1d(request.T)[~result.converged])
         warnings.warn(
@@ -61,10 +59,21 @@ def anneal(request: AnnealRequest) -> Outcome:
     return outcome
 
 
+def first_trusted(attempts: Iterator[Outcome]) -> Outcome:
+    """The first that converges, or else the last."""
+    for outcome in attempts:
+        if outcome.result.converged.all():
+            break
+    return outcome
+
+
 def outcomes(
-    request: AnnealRequest, loop: Loop, rng: np.random.Generator, means: FloatArray | None = None
+    request: AnnealRequest,
+    loop: Loop,
+    rng: np.random.Generator,
+    means: Callable[[], FloatArray] | None = None,
 ) -> Iterator[Outcome]:
-    """One for each attempt in turn. `means` of the visible bits spare a fitted base its quench."""
+    """One for each attempt in turn. `means` gives a fitted base its bits' means, else a quench."""
     model, T = request.checked, np.atleast_1d(request.T)
     most = max(request.n_chains or DEFAULT_CHAINS["population"], DEFAULT_CHAINS["anneal"])
     require_memory(
@@ -84,8 +93,8 @@ def outcomes(
         annealer = uniform
         if attempt.base == "fitted":
             assert isinstance(model, TwoStateModel)
-            means = quenched_means(uniform, model, T.item()) if means is None else means
-            annealer = base_rate_annealer(model, T.item(), means, attempt.n_chains, loop, rng)
+            rates = means() if means else quenched_means(uniform, T.item())
+            annealer = base_rate_annealer(model, T.item(), rates, attempt.n_chains, loop, rng)
         result = _carry_out(request, attempt, annealer)
         converged = result.converged & (result.log_z.value >= least - 4 * result.log_z.error)
         yield Outcome(attempt, result._replace(converged=converged), annealer)
@@ -106,7 +115,7 @@ def _attempts(request: AnnealRequest, dynamics: Dynamics, has_means: bool) -> li
     # A fitted base would tilt a symmetric machine towards one of its two valleys.
     if request.base == "auto" and not dynamics.is_symmetric:
         if request.is_open and (has_means or isinstance(request.checked, RBM)):
-            return [attempt(method, "uniform", 1 / 4), fitted]
+            return [attempt(method, "uniform", 1 / 8), fitted]
         if has_means:
             return [fitted]
     if request.method == "auto":
@@ -120,6 +129,7 @@ def _carry_out(request: AnnealRequest, attempt: Attempt, annealer: Annealer) -> 
     if request.schedule is not None:
         return trials.run_once(Rungs(np.append(0, annealer.scale / request.schedule)))
     path = survey(annealer, targets.max())
+    path = path.crowded() if attempt.base == "fitted" else path
     if request.n_steps is not None:
         return trials.run_once(path.rungs(request.n_steps))
     return trials.run_until_trusted(path, attempt.work)
