@@ -28,13 +28,14 @@ def choose(machine: Machine, data: Data, method: str, given: dict[str, Any]) -> 
         "n_updates": 0,
         "batch_size": batch_size,
         "k": 1,
-        "n_chains": 128 if method == "pcd" else 64,
+        "n_chains": 128 if method == "pcd" else 32,
         "n_rungs": 1 if method != "tempering" else 2 + math.ceil(math.sqrt(n_units)),
         "clamped_sweeps": 4 * (is_many and method != "exact"),
         "optimizer": "adam",
-        "learning_rate": (0.1 if is_adam else 1.0) / math.sqrt(degree + 1),
+        "learning_rate": ((0.4 if method == "exact" else 0.15) if is_adam else 1.0)
+        / math.sqrt(degree + 1),
         "schedule": "linear" if is_adam else "constant",
-        "momentum": 0.9 * is_adam,
+        "momentum": 0.9 * (is_adam and method == "exact"),
         "centered": is_adam,
         "l1": 0.0,
         "l2": 0.0,
@@ -56,7 +57,7 @@ def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:
         return "tempering"
     if not {"k", "n_chains", "clamped_sweeps"} & given.keys() and machine.n_listed <= 10:
         return "exact"
-    return "pcd"
+    return "tempering" if machine.model.n_units <= 400 else "pcd"
 
 
 def _n_rows(machine: Machine, settings: Settings) -> tuple[int, int]:
