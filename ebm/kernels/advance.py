@@ -17,13 +17,18 @@ _SWEEPS: dict[type, Any] = {
     arrays.Narrow: narrow.sweep,
     arrays.Dense: dense.sweep,
     arrays.Bipartite: bipartite.sweep,
+    arrays.Live: bipartite.live_sweep,
     arrays.Sites: sites.sweep,
     arrays.Packed: packed.sweep,
     arrays.Bonds: clusters.swendsen_wang,
     arrays.Neighbors: wolff.sweep,
 }
 # For the kernels that keep their local fields from sweep to sweep.
-RESTARTS: dict[type, Any] = {arrays.Dense: dense.restart, arrays.Bipartite: bipartite.restart}
+RESTARTS: dict[type, Any] = {
+    arrays.Dense: dense.restart,
+    arrays.Bipartite: bipartite.restart,
+    arrays.Live: bipartite.restart,
+}
 
 
 def _sweep(*args: Any) -> None:

@@ -48,6 +48,10 @@ class Bipartite(NamedTuple):
     free: NDArray[np.int8]  # flags the sites that are neither clamped nor padding
 
 
+class Live(Bipartite):
+    """The same with float weights, which may change between sweeps."""
+
+
 class Places(NamedTuple):
     """Rows of LANES places."""
 

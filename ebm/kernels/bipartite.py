@@ -65,7 +65,6 @@ def _draw_side(
         n_up += count
         if slot >= 0:
             n_flips = _list_flips(scratch.flips[slot], n_flips, tile - side.start, changed, ups)
-    scratch.n_flips[slot] = n_flips
     close_stream(state.streams, chain, stream)
     state.energy[chain] -= total(gain)
     state.n_up[chain] += total(n_up)
@@ -134,7 +133,8 @@ def sweep(
     for half in range(2):
         side, n_flips = _side(graph, half), 0
         for chain in range(first, last):
-            n_flips += _draw_side(graph, state, scratch, T[chain], chain, chain - first, side)
+            count = _draw_side(graph, state, scratch, T[chain], chain, chain - first, side)
+            scratch.n_flips[chain - first], n_flips = count, n_flips + count
         n_words = (side.stop - side.start) // LANES * (last - first + _WORDS_PER_TABLE)
         if is_exact and n_flips > _FLIPS_PER_WORD * n_words:
             _rebuild(graph, state, scratch, first, last, half)
@@ -153,15 +153,14 @@ def restart(graph: Bipartite, state: State, scratch: Scratch, start: int, stop: 
             _recount(graph, state, chain)
 
 
-@kernel
-def renew(graph: Bipartite, state: State, scratch: Scratch, start: int, stop: int) -> None:
-    """A sweep at T = 1 that takes up changed weights as it goes, and so needs no restart.
-
-    The first side is still drawn by the old weights, and the energies are left out of date.
-    """
-    for first in range(start, stop, len(scratch.flips)):
-        last = min(first + len(scratch.flips), stop)
-        for half in range(2):
-            for chain in range(first, last):
-                _draw_side(graph, state, scratch, np.float32(1), chain, -1, _side(graph, half))
-            _rebuild(graph, state, scratch, first, last, half)
+@inline
+def live_sweep(
+    graph: Bipartite, state: State, scratch: Scratch, T: NDArray[Any], first: int, last: int
+) -> None:
+    """Takes up changed weights without a restart, after drawing the first side by the old ones."""
+    for half in range(2):
+        for chain in range(first, last):
+            _draw_side(graph, state, scratch, T[chain], chain, -1, _side(graph, half))
+        _rebuild(graph, state, scratch, first, last, half)
+    for chain in range(first, last):
+        _recount(graph, state, chain)

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from ebm.kernels.advance import RESTARTS, advance
 from ebm.kernels.arrays import Bipartite
-from ebm.kernels.bipartite import renew
 from ebm.kernels.gradients import read_means
 from ebm.kernels.streams import new_streams
-from ebm.kernels.vectors import LANES, TILE, aligned_zeros
+from ebm.kernels.vectors import LANES, aligned_zeros
 from ebm.learning.training.wiring import Wiring
 from ebm.sampling.buffers import new_ladders, new_scratch, new_state
 from ebm.sampling.chains import Bits, new_output
@@ -57,13 +56,11 @@ class LiveChains:
         are as the last job left them."""
         graph = self._wiring.clamped if clamped else self._wiring.graph
         state, ladders, n_rungs = self._state, self.ladders, self._n_rungs
-        kernels, n_left, n_cleared = list(filter(None, [RESTARTS.get(type(graph))])), n_sweeps, 0
-        if n_sweeps and isinstance(graph, Bipartite):
-            if n_rungs == 1:
-                kernels, n_left = [renew] if is_unbroken else [*kernels, renew], n_sweeps - 1
-            # This side is redrawn first, and at 0 it costs a restart nothing.
-            n_cleared = len(graph.backward) * TILE * (kernels[0] is not renew)
-        keep = np.zeros(n_left, bool)
+        is_live = bool(n_sweeps) and isinstance(graph, Bipartite)
+        restart = None if is_live and is_unbroken else RESTARTS.get(type(graph))
+        # The first side is redrawn at once, and at 0 it costs a restart nothing.
+        n_cleared = int(self._wiring.visible.start) * (is_live and not is_unbroken)
+        keep = np.zeros(n_sweeps, bool)
         out = new_output(keep, len(ladders.holders), 0)
 
         def task(first: int, last: int) -> None:
@@ -73,9 +70,9 @@ class LiveChains:
             if self._width > 1:
                 blocks, rows = self._both_ways(start, stop)
                 blocks[...] = rows
-            for kernel in kernels:
-                kernel(graph, state, scratch, start, stop)
-            if n_left:
+            if restart:
+                restart(graph, state, scratch, start, stop)
+            if n_sweeps:
                 arrays = graph, state, scratch, _NO_PLACES, self.T
                 shown = np.empty(ladders.team_size, np.uint32)
                 advance(*arrays, self._group, ladders, (first, last), shown, keep, out)

@@ -1,6 +1,7 @@
 """Chooses the settings that were left open. Budgets count work, so that seeds repeat."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,51 +14,73 @@ from ebm.learning.training.settings import Settings
 
 MAX_LISTED = 20  # units whose states the exact method lists
 _FEW_HIDDEN = 10  # up to which clamped averages are sums, also for the sampled methods
-_QUICK_UPDATE = 4e5  # about nanoseconds; "auto" is exact below it
-_OVERHEAD = 5e4
 _BATCH = 100
+_MOST_RUNGS = 48
+_UPDATES = 3000, 10_000, 50_000  # for "exact"; the usual least and most for the others
+_EPOCHS = 50
+
+# Work, in about nanoseconds of one core.
+_OVERHEAD = 5e4  # of an update
+_QUICK_UPDATE = 5e5  # below it, "auto" is exact
+_MOST_WORK = 6e11
 
 
 def choose(machine: Machine, data: Data, method: str, given: dict[str, Any]) -> Settings:
-    n_units, is_adam = machine.model.n_units, given.get("optimizer", "adam") == "adam"
-    batch_size = min(given.get("batch_size", len(data) if method == "exact" else _BATCH), len(data))
+    is_adam, is_exact = given.get("optimizer", "adam") == "adam", method == "exact"
+    batch_size = min(given.get("batch_size", len(data) if is_exact else _BATCH), len(data))
     is_many = machine.hidden_interact and machine.model.n_hidden > _FEW_HIDDEN
-    degree = np.bincount(np.append(*machine.start[:2]), minlength=1).max()
     chosen = {
         "method": method,
         "n_updates": 0,
-        "batch_size": batch_size,
-        "k": 1,
-        "n_chains": 128 if method == "pcd" else 32,
-        "n_rungs": 1 if method != "tempering" else 2 + math.ceil(math.sqrt(n_units)),
-        "clamped_sweeps": 4 * (is_many and method != "exact"),
+        "k": 2 if method == "tempering" else 1,
+        "n_chains": 32 if method == "tempering" else _BATCH,
+        "n_rungs": min(_n_rungs(machine), _MOST_RUNGS) if method == "tempering" else 1,
+        "clamped_sweeps": 4 * (is_many and not is_exact),
         "optimizer": "adam",
-        "learning_rate": ((0.4 if method == "exact" else 0.15) if is_adam else 1.0)
-        / math.sqrt(degree + 1),
+        "learning_rate": _learning_rate(machine, method, is_adam),
         "schedule": "linear" if is_adam else "constant",
-        "momentum": 0.9 * (is_adam and method == "exact"),
+        # Chains lag behind the weights, and momentum makes the two oscillate.
+        "momentum": 0.9 * (is_adam and is_exact),
         "centered": is_adam,
         "l1": 0.0,
         "l2": 0.0,
     }
-    if machine.is_spin:
-        chosen["learning_rate"] /= 4 if is_adam else 16
-    chosen |= {name: given[name] for name in chosen.keys() & given.keys() - {"batch_size"}}
-    if "epochs" in given:
-        chosen["n_updates"] = given["epochs"] * -(-len(data) // batch_size)
-    elif "n_updates" not in given:
-        chosen["n_updates"] = 5000
-    settings = Settings(**chosen)
+    chosen |= {name: given[name] for name in chosen.keys() & given.keys()}
+    settings, n_batches = Settings(batch_size=batch_size, **chosen), -(-len(data) // batch_size)
     _require_reach(machine, settings)
-    return settings
+    wanted = _UPDATES[0] if is_exact else np.clip(_EPOCHS * n_batches, *_UPDATES[1:])
+    usual = int(min(wanted, max(_MOST_WORK / update_cost(machine, settings), _UPDATES[0] / 3)))
+    n_updates = given["epochs"] * n_batches if "epochs" in given else given.get("n_updates", usual)
+    return replace(settings, n_updates=n_updates)
+
+
+def _n_rungs(machine: Machine) -> int:
+    return 3 + math.ceil(0.6 * math.sqrt(machine.model.n_units))
+
+
+def _learning_rate(machine: Machine, method: str, is_adam: bool) -> float:
+    """All of a unit's couplings can move its field the same way at once."""
+    most = {"exact": 0.2, "tempering": 0.06}.get(method, 0.01)
+    rate = min((4.0 if method == "exact" else 1.6) / machine.degree, most)
+    if not is_adam:
+        rate = min(20 / machine.degree, 0.1)
+    return rate / (4 if is_adam else 16) if machine.is_spin else rate
 
 
 def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:
-    if "n_rungs" in given:
+    """Never "pcd": on data with separate modes, its chains freeze and the likelihood collapses."""
+    n_hidden = machine.model.n_hidden
+    if _n_rungs(machine) > _MOST_RUNGS and not n_hidden and given.keys() <= {"l1", "l2"}:
+        return "pseudolikelihood"
+    n_listed = max(machine.n_listed, n_hidden * machine.hidden_interact)
+    if n_listed > _FEW_HIDDEN + 2 or {"k", "n_chains", "n_rungs", "clamped_sweeps"} & given.keys():
         return "tempering"
-    if not {"k", "n_chains", "clamped_sweeps"} & given.keys() and machine.n_listed <= 10:
-        return "exact"
-    return "tempering" if machine.model.n_units <= 400 else "pcd"
+    n_rows = given.get("batch_size") or (
+        2**machine.n_visible if data.is_grey else len(data.merged())
+    )
+    rows = data.subset(slice(n_rows))
+    is_quick = update_cost(machine, choose(machine, rows, "exact", given)) < _QUICK_UPDATE
+    return "exact" if is_quick else "tempering"
 
 
 def _n_rows(machine: Machine, settings: Settings) -> tuple[int, int]:
@@ -77,7 +100,9 @@ def update_cost(machine: Machine, settings: Settings) -> float:
     n_clamped, n_free = _n_rows(machine, settings)
     n_passes = n_clamped * (2 + settings.clamped_sweeps) + n_free * (2 + settings.k)
     cost = n_passes * chain_cost(machine.n_weights, machine.model.n_units + 64)
-    return _OVERHEAD + cost * (3 if settings.method == "exact" else 1)
+    if machine.hidden_interact and not settings.clamped_sweeps:
+        cost += 5 * settings.batch_size * 2**machine.model.n_hidden
+    return _OVERHEAD + cost * (2 if settings.method == "exact" else 1)
 
 
 def _require_reach(machine: Machine, settings: Settings) -> None:

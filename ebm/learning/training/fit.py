@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ebm import seeds
-from ebm.learning.data import Data, checked_data
+from ebm.learning.data import checked_data
 from ebm.learning.history import History
 from ebm.learning.inverse.infer import infer
 from ebm.learning.parameters import checked_machine
 from ebm.learning.result import Fit
+from ebm.learning.training.defaults import auto_method
 from ebm.learning.training.machine import Machine
 from ebm.learning.training.request import DIRECT, checked_options
 from ebm.learning.training.run import Epoch
@@ -112,17 +113,24 @@ def fit(
     [0.375, 0.125, 0.125, 0.375]
     """
     options = {name: value for name, value in locals().items() if name not in _NOT_OPTIONS}
+    began = time.perf_counter()
     layer, given = checked_machine(model).layers[0], checked_options(method, options)
     rows, seed = checked_data("data", data, layer, weights), seeds.settle(seed)
     if validation is not None:
         given["validation"] = checked_data("validation", validation, layer)
     rows, rng = rows.reweighted(rows.weights), seeds.generator(seed, "fit")
+    is_auto = method == "auto"
+    if method not in DIRECT:
+        machine = Machine(model)
+        method = auto_method(machine, rows, given) if is_auto else method
     if method in DIRECT:
         l1, l2 = given.get("l1"), given.get("l2")
         found = infer(model, rows.drawn(rng), method, l1, l2, threads, progress)
         return replace(found, seed=seed)
     with Workers(threads) as workers, Progress(progress, "updates") as bar, serial_blas():
-        result = _train(model, rows, method, given, rng, Loop(workers, bar))
+        result = _train(
+            Study(machine, rows, method, is_auto, given, rng), Loop(workers, bar), began
+        )
     if result.stopped == "diverged":
         warnings.warn(
             f"The training diverged within {result.n_updates:,} updates, so the model is the last "
@@ -136,15 +144,7 @@ def fit(
 _NOT_OPTIONS = "model", "data", "method", "weights", "seed", "threads", "progress"
 
 
-def _train(
-    model: TwoStateModel,
-    rows: Data,
-    method: str,
-    given: dict[str, Any],
-    rng: np.random.Generator,
-    loop: Loop,
-) -> Fit:
-    began, study = time.perf_counter(), Study(Machine(model), rows, method, given, rng)
+def _train(study: Study, loop: Loop, began: float) -> Fit:
     try:
         with np.errstate(over="ignore", invalid="ignore"):  # divergence is caught by its weights
             study.run(loop)

@@ -12,6 +12,7 @@ from ebm.learning.data import Data
 
 _ROWS_PER_PARAMETER = 10  # from here on, overfitting costs about 0.05 nats at most
 _LEAST_SAMPLE = 20
+_WIDE = 10  # columns, from which a design may have two kinds of them
 _MIN_FOLDS = 5
 _MIN_HELD, _MAX_HELD = 200, 1000  # rows, over all folds and in one
 _TIE = 0.02  # nats
@@ -22,11 +23,11 @@ Split = tuple[Data, Data]
 
 def may_overfit(data: Data, n_parameters: int) -> bool:
     """Not so for a table of patterns to be stored: a handful of rows, or a balanced design such
-    as parity, in which no row repeats and all columns have the same sum."""
+    as parity, in which no row repeats and the column sums are more alike than chance allows."""
     if not _LEAST_SAMPLE <= data.size < _ROWS_PER_PARAMETER * n_parameters:
         return False
-    head = data.values[:, :64]
-    is_balanced = not np.ptp(head.sum(axis=0)) and not np.ptp(data.values.sum(axis=0))
+    sums = np.unique(data.values.sum(axis=0, dtype=np.int32))
+    is_balanced = sums[0] > 1 and len(sums) <= 1 + (data.values.shape[1] >= _WIDE)
     return not is_balanced or data.is_grey or len(data.merged()) < len(data)
 
 

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import xlogy
 
 from ebm.exact.layered import unbonded_units
 from ebm.learning.parameters import Parameters, parameters_of, with_parameters
@@ -32,6 +33,12 @@ class Machine:
         n_entries = n_side * (n_units - n_side or n_units)
         self._is_dense = n_entries <= max(2 * n_edges / _MIN_DENSITY, _ALWAYS_DENSE)
         self.n_weights = n_entries if self._is_dense else 30 * n_edges  # in the cost of a dense one
+
+    @cached_property
+    def degree(self) -> float:
+        """The geometric mean, over the ends of all edges, of the number of edges there."""
+        counts = sum(np.bincount(end, minlength=self.model.n_units) for end in self.start[:2])
+        return float(np.exp(xlogy(counts, counts).sum() / max(np.sum(counts), 1)))
 
     def _hidden_side(self) -> NDArray[np.bool_] | None:
         """Every other layer, if all edges join neighbouring layers."""

@@ -4,15 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from ebm.learning.data import Data
-from ebm.learning.parameters import Parameters
 from ebm.learning.training import defaults, length
 from ebm.learning.training.machine import Machine
 from ebm.learning.training.monitor import Scorer
 from ebm.learning.training.run import Training, Watch
 from ebm.learning.training.settings import Settings
+from ebm.learning.training.start import fresh_start, is_new
 from ebm.sampling.loop import Loop
 
 _N_ENTRIES = 200  # in the history, unless the epochs were given
@@ -27,12 +26,12 @@ class Study:
         machine: Machine,
         data: Data,
         method: str,
+        is_auto: bool,
         given: dict[str, Any],
         rng: np.random.Generator,
     ) -> None:
         self._machine, self._data, self._given, self._rng = machine, data, given, rng
-        self._is_open = method == "auto" and not {"l1", "l2"} & given.keys()
-        self._method = defaults.auto_method(machine, data, given) if method == "auto" else method
+        self._method, self._is_open = method, is_auto and not {"l1", "l2"} & given.keys()
         self._rows, self.settings = self._plan(data)
         self.latest: Training | None = None
         self.is_shortened = False
@@ -43,20 +42,13 @@ class Study:
         return data, defaults.choose(self._machine, data, self._method, self._given)
 
     def _train(self, data: Data, settings: Settings, loop: Loop, watch: Watch) -> Training:
-        training = Training(self._machine, self._start(data), data, settings, self._rng)
+        machine, rng = self._machine, self._rng
+        is_fresh = settings.n_updates and "learning_rate" not in self._given and is_new(machine)
+        start = fresh_start(machine, data, rng) if is_fresh else machine.start
+        training = Training(machine, start, data, settings, rng)
         self.latest = training
         training.run(loop, watch)
         return training
-
-    def _start(self, data: Data) -> Parameters:
-        """A new machine begins as independent units with the data's means."""
-        start, n_visible = self._machine.start, self._machine.n_visible
-        is_new = not self._machine.model.fields.any()
-        if not is_new or "learning_rate" in self._given or not self.settings.n_updates:
-            return start
-        fields, size = start.fields.copy(), self._data.size
-        fields[:n_visible] += logit((data.means() * size + 0.5) / (size + 1))
-        return start._replace(fields=fields)
 
     def run(self, loop: Loop) -> None:
         given = self._given

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ebm.kernels.arrays import Bipartite, Dense
+from ebm.kernels.arrays import Dense, Live
 from ebm.kernels.gradients import ROWS_AT_ONCE, Room, Rows, Tiles, move_tiles
 from ebm.kernels.steps import Rule
 from ebm.kernels.subsets import TABLE
@@ -51,7 +51,7 @@ class Tiled(Wiring):
         else:
             blocks = weights.reshape(len(weights), -1, TILE, TILE)
             mirror[...] = blocks.transpose(1, 0, 3, 2).reshape(mirror.shape)
-            self.graph = Bipartite(mirror, weights, biases, visible, self.flags(places))
+            self.graph = Live(mirror, weights, biases, visible, self.flags(places))
             self.clamped = self.graph._replace(free=self.flags(self.hidden))
             self.summed = self.flags(places[side])
         sums, pulls = aligned_zeros(shape, dtype), aligned_zeros((shape[0], self.n_places), dtype)
