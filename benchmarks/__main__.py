@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import cuts, glasses, machines, magnets, processes, tempering
+from benchmarks import cuts, glasses, machines, magnets, processes, tempering, training
 
 
 def main() -> None:
@@ -21,7 +21,9 @@ def main() -> None:
         "S6": lambda: tempering.ladders(options.more),
         "S7": lambda: magnets.clusters(options.more),
         "S8": lambda: cuts.cuts(options.more, options.data),
+        "S9": lambda: training.epochs(options.more, options.data),
         "S13": processes.first_result,
+        "learning": lambda: training.likelihoods(options.data),
         "memory": processes.memory,
     }
     if unknown := [name for name in options.rows if name not in rows]:

@@ -59,12 +59,12 @@ def _n_rungs(machine: Machine) -> int:
 
 
 def _learning_rate(machine: Machine, method: str, is_adam: bool) -> float:
-    """All of a unit's couplings can move its field the same way at once."""
-    most = {"exact": 0.2, "tempering": 0.06}.get(method, 0.01)
-    rate = min((4.0 if method == "exact" else 1.6) / machine.degree, most)
+    """All of a unit's couplings can move its field the same way at once. Plain chains follow
+    only slow changes."""
     if not is_adam:
-        rate = min(20 / machine.degree, 0.1)
-    return rate / (4 if is_adam else 16) if machine.is_spin else rate
+        return min(20 / machine.degree, 0.1) / (16 if machine.is_spin else 1)
+    rates = {"exact": min(4 / machine.degree, 0.1), "tempering": min(1.6 / machine.degree, 0.06)}
+    return rates.get(method, 0.07 / math.sqrt(machine.degree)) / (4 if machine.is_spin else 1)
 
 
 def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:

@@ -46,12 +46,13 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Watch:
-    """`n_entries` limits the history's rows."""
+    """`n_entries` limits the history's rows, and `n_updates` cuts the training short."""
 
     n_entries: int | None
     validation: Data | None = None
     patience: int | None = None
     callback: Callable[[Epoch], object] | None = None
+    n_updates: int | None = None
 
 
 class Training:
@@ -96,7 +97,8 @@ class Training:
         return False
 
     def run(self, loop: Loop, watch: Watch) -> None:
-        trainer, n_updates, began = self._trainer, self._settings.n_updates, time.perf_counter()
+        trainer, began = self._trainer, time.perf_counter()
+        n_updates = watch.n_updates or self._settings.n_updates
         n_epochs = -(-n_updates // trainer.n_batches)
         scored = self._scored_epochs(n_epochs, watch)
         stride = -(-n_epochs // watch.n_entries) if watch.n_entries else 1

@@ -1,4 +1,4 @@
-"""All the trainings of one call of `fit`: trials of the length, if any, and then the real one."""
+"""All the trainings of one call of `fit`: trials of length and start, and then the real one."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,6 +15,8 @@ from ebm.learning.training.start import fresh_start, is_new
 from ebm.sampling.loop import Loop
 
 _N_ENTRIES = 200  # in the history, unless the epochs were given
+_N_STARTS, _LEAST_TRIAL = 10, 50  # updates
+_FEW_HIDDEN, _FEW_UNITS = 12, 24  # up to which several starts are tried
 _OWN_LENGTH = {"epochs", "n_updates", "patience"}
 
 
@@ -32,6 +34,7 @@ class Study:
     ) -> None:
         self._machine, self._data, self._given, self._rng = machine, data, given, rng
         self._method, self._is_open = method, is_auto and not {"l1", "l2"} & given.keys()
+        self._is_fresh = "learning_rate" not in given and is_new(machine)
         self._rows, self.settings = self._plan(data)
         self.latest: Training | None = None
         self.is_shortened = False
@@ -41,12 +44,13 @@ class Study:
             data = data.drawn(self._rng).merged()
         return data, defaults.choose(self._machine, data, self._method, self._given)
 
-    def _train(self, data: Data, settings: Settings, loop: Loop, watch: Watch) -> Training:
-        machine, rng = self._machine, self._rng
-        is_fresh = settings.n_updates and "learning_rate" not in self._given and is_new(machine)
-        start = fresh_start(machine, data, rng) if is_fresh else machine.start
-        training = Training(machine, start, data, settings, rng)
-        self.latest = training
+    def _train(
+        self, data: Data, settings: Settings, loop: Loop, watch: Watch, seed: int | None = None
+    ) -> Training:
+        rng = self._rng if seed is None else np.random.default_rng(seed)
+        is_fresh = self._is_fresh and settings.n_updates
+        start = fresh_start(self._machine, data, rng) if is_fresh else self._machine.start
+        self.latest = training = Training(self._machine, start, data, settings, rng)
         training.run(loop, watch)
         return training
 
@@ -58,8 +62,23 @@ class Study:
             self.settings = replace(self.settings, n_updates=n_updates)
         n_entries = None if {"epochs", "patience"} & given.keys() else _N_ENTRIES
         watch = Watch(n_entries, *map(given.get, ("validation", "patience", "callback")))
+        seed = self._best_seed(loop)
         loop.progress.begin("training", 0, 1)
-        self._train(self._rows, self.settings, loop, watch)
+        self._train(self._rows, self.settings, loop, watch, seed)
+
+    def _best_seed(self, loop: Loop) -> int | None:
+        """A few hidden units often settle into a poor code, so several beginnings are tried."""
+        model, n_updates = self._machine.model, self.settings.n_updates // _N_STARTS
+        is_small = 0 < model.n_hidden <= _FEW_HIDDEN and model.n_units <= _FEW_UNITS
+        if not (self._is_fresh and is_small and n_updates >= _LEAST_TRIAL):
+            return None
+        scorer, scores = Scorer(self._rows, None, self._rng), {}
+        watch = Watch(0, n_updates=n_updates)
+        for number, seed in enumerate(self._rng.integers(2**63, size=_N_STARTS).tolist()):
+            loop.progress.begin("trying a start", number, _N_STARTS)
+            trial = self._train(self._rows, self.settings, loop, watch, seed)
+            scores[seed] = scorer(trial.model(), 0, loop.workers)["log_likelihood"]
+        return int(max(scores, key=scores.__getitem__))
 
     def _splits(self) -> list[length.Split]:
         if _OWN_LENGTH & self._given.keys():
