@@ -48,6 +48,11 @@ class Workers:
         """Split several jobs in one handing over. Jobs of one size and grain are cut alike, and
         each range passes through them in order."""
         cost = sum([job.cost for job in jobs])
+        if cost < _WORTH_A_THREAD:
+            for task, size, _, _ in jobs:
+                if size:
+                    task(0, size)
+            return
         most = max([job.n_grains for job in jobs], default=0)
         threads = max(min(self.threads, most, int(cost / _WORTH_A_THREAD) + 1), 1)
         n_parts = min(threads * (1 + int(cost / threads / _LONGEST_TASK)), most)

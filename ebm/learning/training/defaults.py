@@ -14,6 +14,7 @@ from ebm.learning.training.settings import Settings
 
 MAX_LISTED = 20  # units whose states the exact method lists
 _FEW_HIDDEN = 10  # up to which clamped averages are sums, also for the sampled methods
+_FEW_LISTED = 12  # beyond which "auto" is never exact
 _BATCH = 100
 _MOST_RUNGS = 48
 _UPDATES = 3000, 10_000, 50_000  # for "exact"; the usual least and most for the others
@@ -73,11 +74,14 @@ def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:
     if _n_rungs(machine) > _MOST_RUNGS and not n_hidden and given.keys() <= {"l1", "l2"}:
         return "pseudolikelihood"
     n_listed = max(machine.n_listed, n_hidden * machine.hidden_interact)
-    if n_listed > _FEW_HIDDEN + 2 or {"k", "n_chains", "n_rungs", "clamped_sweeps"} & given.keys():
+    if n_listed > _FEW_LISTED or {"k", "n_chains", "n_rungs", "clamped_sweeps"} & given.keys():
         return "tempering"
-    n_rows = given.get("batch_size") or (
-        2**machine.n_visible if data.is_grey else len(data.merged())
-    )
+    if "batch_size" in given:
+        n_rows = given["batch_size"]
+    elif {"epochs", "patience"} & given.keys() and len(data) > _BATCH:
+        return "tempering"  # an epoch of "exact" is a single update
+    else:
+        n_rows = len(data) if data.is_grey else len(data.merged())
     rows = data.subset(slice(n_rows))
     is_quick = update_cost(machine, choose(machine, rows, "exact", given)) < _QUICK_UPDATE
     return "exact" if is_quick else "tempering"

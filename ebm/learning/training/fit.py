@@ -56,13 +56,15 @@ def fit(
 ) -> Fit:
     """Raise the likelihood of the data, along d ln P / d J_ij = <x_i x_j>_data - <x_i x_j>_model.
 
-    With only the data given, it picks the method, the rate and the length. Ctrl-C returns the
-    training so far.
+    With only the data given, it picks the method, the start, the rate and the length. Ctrl-C
+    returns the training so far.
 
     Parameters
     ----------
     model
-        The machine to start from. Its nonzero couplings are the edges that are trained.
+        The machine to start from. Its nonzero couplings are the edges that are trained. Unless
+        `learning_rate` is given, a new one first gets fields for the data's means, and random
+        hidden weights.
     data
         (n_rows, n_visible): an array, lists or a DataFrame, in the model's units. For 0/1 units,
         values between are probabilities.
@@ -92,8 +94,8 @@ def fit(
         The rate is `learning_rate` times a factor: "linear" (Adam's default) and "cosine" fall
         from 1 to 0; "constant" (the default of "sgd"); or a function of the share done.
     momentum, centered
-        By default 0.9 and True for Adam, and 0 and False for "sgd". A centred gradient measures
-        each unit from its mean in the data.
+        A centred gradient measures each unit from its mean in the data, which Adam does by
+        default. Momentum is 0, but 0.9 for Adam on the exact gradient.
     l1, l2
         The mean log-likelihood is lowered by l1 sum |J| + l2 / 2 sum J^2.
     callback

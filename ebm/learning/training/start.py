@@ -26,6 +26,9 @@ def fresh_start(machine: Machine, data: Data, rng: np.random.Generator) -> Param
     means = np.full(len(start.fields), 0.5)
     means[: machine.n_visible] = (data.means() * data.size + 0.5) / (data.size + 1)
     spread = np.minimum(_SPREAD / np.sqrt(np.bincount(upper)[upper]), _MOST_SPREAD)
-    weights = rng.standard_normal(len(upper)) * spread * (upper >= machine.n_visible)
+    # Both the model's seed and the fit's take part.
+    own = start.couplings / (np.sqrt(np.mean(np.append(start.couplings, 0) ** 2)) or 1)
+    noise = (own + rng.standard_normal(len(upper))) / np.sqrt(2)
+    weights = noise * spread * (upper >= machine.n_visible)
     pulls = (np.bincount(i, weights * means[j], len(means)) for i, j in (start[:2], start[1::-1]))
     return start._replace(couplings=weights, fields=logit(means) - sum(pulls))

@@ -55,7 +55,7 @@ def test_sampled_training_with_interacting_hidden_units_is_as_good_as_exact(opti
 @pytest.mark.parametrize("batch_size", [7, 10, 100])
 def test_the_batch_size_need_not_be_the_number_of_chains(batch_size):
     rows = np.random.default_rng(0).integers(0, 2, (100, 5))
-    options = {"n_chains": 10, "batch_size": batch_size, "n_updates": 3000}
+    options = {"n_chains": 10, "batch_size": batch_size, "n_updates": 6000, "learning_rate": 0.003}
     fitted = ebm.fit(ebm.RBM(5, 3, seed=0), rows, method="pcd", seed=0, **options).model
     np.testing.assert_allclose(ebm.exact.solve(fitted, 1.0).means[:5], rows.mean(axis=0), atol=0.02)
 
