@@ -67,7 +67,8 @@ class Tiled(Wiring):
         def task(first: int, last: int) -> None:
             if first not in self._rooms:
                 self._rooms[first] = Room(
-                    *(new_words(ROWS_AT_ONCE // LANES, tiles.edges.shape[1]) for _ in range(2)),
+                    new_words(ROWS_AT_ONCE // LANES, tiles.edges.shape[1]),
+                    new_words(ROWS_AT_ONCE // LANES, tiles.edges.shape[1]),
                     aligned_zeros((2, LANES), np.int32),
                     aligned_zeros((LANES, TILE), self.dtype),
                     aligned_zeros((TABLE,), self.dtype),
