@@ -47,9 +47,7 @@ class _Clamped:
         return self._inner.start(bits, rng, np.array([-np.inf, np.inf, 0], np.float32)[held])
 
 
-def clamped_annealer(
-    model: CheckedModel, rows: Bits, loop: Loop, rng: np.random.Generator
-) -> Annealer:
+def _annealer(model: CheckedModel, rows: Bits, loop: Loop, rng: np.random.Generator) -> Annealer:
     return Annealer.uniform(_Clamped(model, rows), model.n_units, loop, rng)
 
 
@@ -73,7 +71,7 @@ class RowAnnealer:
     ) -> None:
         self.model, self.rows, self._loop, self._rng = model, rows, loop, rng
         self.n_each = max(min(_ALL_CHAINS // len(rows), _MOST_CHAINS), least, _LEAST_CHAINS)
-        self.pilot = clamped_annealer(model, rows[rng.permutation(len(rows))[:_N_PILOT]], loop, rng)
+        self.pilot = _annealer(model, rows[rng.permutation(len(rows))[:_N_PILOT]], loop, rng)
         self.cost = self.pilot.cost(len(rows) * self.n_each)  # of one rung
 
     def blocks(self, n_rows: int) -> list[slice]:
@@ -82,7 +80,7 @@ class RowAnnealer:
 
     def anneal(self, rows: Bits, beta: FloatArray, n_each: int) -> tuple[Writable, FloatArray]:
         """The chains, and the logarithms (n_rows, n_each) of their weights."""
-        annealer = clamped_annealer(self.model, rows, self._loop, self._rng)
+        annealer = _annealer(self.model, rows, self._loop, self._rng)
         chains = annealer.start(annealer.random_bits(len(rows) * n_each))
         return chains, annealer.log_weights(chains, beta).reshape(n_each, -1).T
 

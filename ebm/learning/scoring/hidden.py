@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from ebm.arguments import FloatArray
-from ebm.learning.data import Data, draw_bits
-from ebm.learning.scoring.clamped import RowAnnealer, RowSums, clamped_annealer
+from ebm.learning.data import Data
+from ebm.learning.scoring.clamped import RowAnnealer, RowSums
 from ebm.learning.scoring.marginal import MOST_WORK, Marginal
 from ebm.models.interface import CheckedModel
 from ebm.sampling.chains import Bits
@@ -14,20 +14,10 @@ from ebm.sampling.loop import Loop
 from ebm.thermo.anneal import plan
 from ebm.thermo.anneal.base_rate import smoothed
 
-_N_ROWS, _N_SWEEPS = 256, 8  # that find the hidden units' means
 
-
-def base_rates(model: CheckedModel, data: Data, loop: Loop, rng: np.random.Generator) -> FloatArray:
-    """All units' means in the data, for a fitted base. Any base leaves Z unbiased."""
-    visible = smoothed(np.einsum("i,ij", data.shares, data.values), data.size)
-    if model.n_units == model.n_visible:
-        return visible
-    rows = draw_bits(data.values[rng.choice(len(data), _N_ROWS, p=data.shares)], rng)
-    annealer = clamped_annealer(model, rows, loop, rng)
-    chains = annealer.start(annealer.random_bits(_N_ROWS))
-    annealer.sweep(chains, np.full(_N_SWEEPS, annealer.scale), [])
-    hidden = chains.bits()[:, model.n_visible :].mean(axis=0)
-    return np.append(visible, smoothed(hidden, min(data.size, _N_ROWS)))
+def base_rates(data: Data) -> FloatArray:
+    """The means for a fitted base. It is fixed before any chain runs, so Z stays unbiased."""
+    return smoothed(np.einsum("i,ij", data.shares, data.values), data.size)
 
 
 class Hidden:

@@ -3,14 +3,13 @@
 import math
 import warnings
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ebm import seeds
-from ebm.arguments import FloatArray, choice, count, number
+from ebm.arguments import FloatArray, choice, number
 from ebm.learning.data import Data, checked_data, distinct
 from ebm.learning.scoring.hidden import Hidden, base_rates
 from ebm.learning.scoring.result import LogLikelihood, independent
@@ -23,7 +22,7 @@ from ebm.sampling.workers import Workers
 from ebm.stats import Estimate
 from ebm.thermo.anneal import plan
 from ebm.thermo.anneal.partition import exact_solution
-from ebm.thermo.anneal.request import AnnealRequest, checked_request
+from ebm.thermo.anneal.request import AnnealRequest, checked_request, checked_steps
 from ebm.thermo.anneal.results import annealed_log_partition, exact_log_partition
 
 
@@ -82,7 +81,7 @@ def log_likelihood(
     )
     given = checked_data("data", data, request.checked.layers[0], weights)
     if n_clamped_steps is not None:
-        n_clamped_steps = count("n_clamped_steps", n_clamped_steps)
+        n_clamped_steps = checked_steps("n_clamped_steps", n_clamped_steps)
         if method == "exact":
             raise ValueError('method="exact" samples nothing. Leave out n_clamped_steps.')
     known = None if log_partition is None else _known(log_partition, n_chains, n_steps, base)
@@ -150,7 +149,7 @@ class _LogZ(NamedTuple):
 def _annealed(
     request: AnnealRequest, data: Data, hidden: Hidden, loop: Loop, rng: np.random.Generator
 ) -> _LogZ:
-    """The first attempt that converges and that its reverse supports, or else the last."""
+    """The first attempt that converges and that its reverse supports, or else the highest."""
     request = replace(request, method="anneal")  # reversing needs chains that stay independent
     starts = data.values[rng.choice(len(data), N_ROWS, p=data.shares)]
 
@@ -158,11 +157,13 @@ def _annealed(
         n_each = chains_per_row(outcome.attempt.n_chains)
         return reverse_anneal(outcome, *hidden.draw(starts, n_each))
 
-    means = partial(base_rates, request.checked, data, loop, rng)
-    for outcome in plan.outcomes(request, loop, rng, means):
+    failures = []
+    for outcome in plan.outcomes(request, loop, rng, base_rates(data)):
         reverse = reverse_of(outcome) if outcome.result.converged.all() else None
         if reverse and reverse.agrees:
             return _LogZ(annealed_log_partition(request, outcome), reverse)
+        failures.append((outcome, reverse))
+    outcome, reverse = max(failures, key=lambda failure: failure[0].height)
     log_z = annealed_log_partition(request, outcome)
     trouble = "Forward and reverse annealing disagree" if reverse else "ln Z did not converge"
     remedy = (

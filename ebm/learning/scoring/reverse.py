@@ -15,7 +15,7 @@ from ebm.thermo.anneal.plan import Outcome
 
 N_ROWS = 32
 
-_MAX_SIGMAS = 4.0
+_MAX_SIGMAS = 3.0
 _NEGLIGIBLE = 0.02  # nats; the two directions need not agree better, however small their errors
 
 
@@ -39,7 +39,9 @@ def reverse_anneal(forward: Outcome, states: Bits, log_weights: FloatArray) -> R
     error, forward_error = log_z.std(ddof=1) / math.sqrt(N_ROWS), result.log_z.error.item()
     # Rows in a valley that cooling missed raise the error with the gap, so they must not excuse it.
     sigma = math.hypot(forward_error, min(error, 2 * forward_error))
-    bias = N_ROWS * forward_error**2 / 2  # that a log of a mean over a row's chains has anyway
+    # Even a right anneal ends in a law this far, at most, from the model's. A gap below 0 says
+    # nothing against it: cooling can favour rows that the model itself does not.
+    allowed = math.log(len(result.log_weights) / result.effective_size.item())
     gap = log_z.mean() - result.log_z.value.item()
-    agrees = abs(gap - bias) <= _MAX_SIGMAS * sigma + _NEGLIGIBLE
+    agrees = gap <= allowed + _MAX_SIGMAS * sigma + _NEGLIGIBLE
     return Reversed(float(log_z.mean()), float(error), bool(agrees))

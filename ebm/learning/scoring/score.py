@@ -16,12 +16,12 @@ from ebm.sampling.chains import Bits
 from ebm.sampling.dynamics import dynamics_for
 from ebm.sampling.loop import Loop
 from ebm.sampling.progress import Progress
-from ebm.sampling.structure import structure_of
 from ebm.sampling.workers import Workers, serial_blas
 from ebm.thermo.anneal.annealer import Annealer
 from ebm.thermo.anneal.base_rate import base_rate_annealer
 from ebm.thermo.anneal.length import Trials
-from ebm.thermo.anneal.path import Path, survey
+from ebm.thermo.anneal.path import Path, even_path, survey
+from ebm.thermo.anneal.starts import Start, ranked
 
 STATE_WORK = 6.0  # nanoseconds for each state that an exact solver counts
 
@@ -60,16 +60,19 @@ def _log_partition(
     with serial_blas():
         if solution := solve_within(model, np.array(1.0), work / STATE_WORK):
             return float(solution.log_partition), 0.0
-    is_symmetric = structure_of(model).is_symmetric
-    if is_symmetric:  # the data's means could tilt it towards one valley
-        dynamics = dynamics_for(model, np.zeros(0, np.intp), _N_CHAINS, 1.0)
-        annealer = Annealer.uniform(dynamics, model.n_units, loop, rng)
-    else:
-        means = base_rates(model, data, loop, rng)
-        annealer = base_rate_annealer(model, 1.0, means, _N_CHAINS, loop, rng)
-    trials = Trials(annealer, np.array([annealer.scale]), "anneal", _N_CHAINS)
-    path, n_steps = _path(annealer, work), _n_steps(work / annealer.cost(_N_CHAINS))
-    log_z = trials.run((path if is_symmetric else path.crowded()).rungs(n_steps)).log_z
+    dynamics = dynamics_for(model, np.zeros(0, np.intp), _N_CHAINS, 1.0)
+    uniform = Annealer.uniform(dynamics, model.n_units, loop, rng)
+    start, affordable = (
+        Start("uniform", uniform, _path(uniform, work)),
+        work / uniform.cost(_N_CHAINS),
+    )
+    if not dynamics.is_symmetric:
+        fitted = base_rate_annealer(model, 1.0, base_rates(data), _N_CHAINS, loop, rng)
+        both = start, Start("fitted", fitted, _path(fitted, work).crowded())
+        start = ranked(both, _n_steps(affordable / 10), _N_CHAINS)[0][0]
+        affordable *= 8 / 10
+    trials = Trials(start.annealer, start.path.beta[-1:], "anneal", _N_CHAINS)
+    log_z = trials.run(start.path.rungs(_n_steps(affordable))).log_z
     return log_z.value.item() - model.offset, log_z.error.item()
 
 
@@ -91,6 +94,5 @@ def _n_steps(affordable: float) -> int:
 
 def _path(annealer: Annealer, work: float) -> Path:
     """Measured by a pilot if that is a small part of the work, and otherwise even."""
-    if work < 4 * _PILOT_STEPS * annealer.cost(_N_CHAINS):
-        return Path(np.array([0, annealer.scale]), np.array([0, math.sqrt(annealer.n_units)]))
-    return survey(annealer, annealer.scale)
+    is_small_part = 8 * _PILOT_STEPS * annealer.cost(_N_CHAINS) <= work
+    return (survey if is_small_part else even_path)(annealer, annealer.scale)

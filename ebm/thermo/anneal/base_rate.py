@@ -20,11 +20,11 @@ _FIT = 256  # chains, and sweeps, that find the means
 _SIGMAS = 4.0
 
 
-def quenched_means(annealer: Annealer, T: float) -> FloatArray:
-    """How often each unit is 1 after a quench from random states."""
+def quenched_means(annealer: Annealer, model: TwoStateModel, T: float) -> FloatArray:
+    """How often each visible unit is 1 after a quench from random states."""
     chains = annealer.start(annealer.random_bits(_FIT))
     annealer.sweep(chains, np.full(_FIT, annealer.scale / T), [])
-    return smoothed(chains.bits().mean(axis=0), _FIT)
+    return smoothed(chains.bits()[:, : model.n_visible].mean(axis=0), _FIT)
 
 
 def smoothed(means: FloatArray, n_rows: float) -> FloatArray:
@@ -46,8 +46,9 @@ def base_rate_annealer(
     loop: Loop,
     rng: np.random.Generator,
 ) -> Annealer:
-    """An annealer along that path, to this one temperature."""
-    layer, log_odds = model.layers[0], np.log(means / (1 - means))
+    """An annealer along that path, to this one temperature. Hidden units begin uniform."""
+    layer, log_odds = model.layers[0], np.zeros(model.n_units)
+    log_odds[: len(means)] = np.log(means / (1 - means))
     fields = log_odds / (1 - layer.low)
     dynamics = _BaseRate(_with_fields(model, model.fields - T * fields), log_odds, n_chains, T)
     return Annealer(dynamics, model.n_units, float(-layer.free_energy(fields, 1).sum()), loop, rng)

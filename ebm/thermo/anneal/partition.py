@@ -57,8 +57,8 @@ def log_partition(
         The rungs' temperatures, from hot to cold, in place of `n_steps`.
     base
         "uniform" cools from T = infinity. "fitted", at one T, begins with independent units that
-        have the model's means. For an RBM, "auto" turns to it if "uniform" does not converge and
-        the ladder's length is left open.
+        have the model's means. For an RBM or a Boltzmann machine without `schedule`, "auto" picks
+        by a short anneal from each.
     seed
         One seed gives the same bits on any number of threads.
     threads

@@ -37,6 +37,11 @@ class Path(NamedTuple):
         return Path(beta, measured + _CROWDED_SHARE * (self.distance[-1] * even - measured))
 
 
+def even_path(annealer: Annealer, coldest: float) -> Path:
+    """Without a pilot: even in beta, and as long as that of independent units."""
+    return Path(np.array([0, coldest]), np.array([0, math.sqrt(annealer.n_units)]))
+
+
 def survey(annealer: Annealer, coldest: float) -> Path:
     """Measure the length's density, the root of 2 tau Var E, from beta = 0 to `coldest`.
 

@@ -74,17 +74,31 @@ def checked_request(
         base = "uniform"
     if n_chains is not None:
         n_chains = count("n_chains", n_chains, least=4 if method == "population" else 2)
+        require_room(n_chains, checked.n_units, T.size)
     if n_steps is not None:
         if schedule is not None:
             raise ValueError("schedule already fixes the number of rungs. Leave out n_steps.")
-        n_steps = count("n_steps", n_steps)
-        require_memory(48 * n_steps, f"A ladder of n_steps={n_steps:,}", "Use fewer steps.")
+        n_steps = checked_steps("n_steps", n_steps)
     if schedule is not None:
         schedule = _checked_schedule(schedule, float(T.min()))
     with Workers(threads), Progress(False if progress is True else progress):
         settled = seeds.settle(seed)  # the exact path refuses the same bad arguments
     return AnnealRequest(
         model, checked, T, method, base, n_chains, n_steps, schedule, settled, threads, progress
+    )
+
+
+def checked_steps(name: str, value: int) -> int:
+    n_steps = count(name, value)
+    require_memory(48 * n_steps, f"A ladder of {name}={n_steps:,}", "Use fewer steps.")
+    return n_steps
+
+
+def require_room(n_chains: int, n_units: int, n_temperatures: int) -> None:
+    require_memory(
+        n_chains * (12 * n_units + 64 * n_temperatures + 100),
+        f"Annealing {n_chains:,} chains",
+        "Use a smaller n_chains, or fewer temperatures.",
     )
 
 

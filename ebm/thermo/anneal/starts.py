@@ -1,0 +1,48 @@
+"""Chooses between the bases by a short anneal from each.
+
+Either can lose a valley while its weights look healthy: cooling at a first-order transition, and a
+fitted base where its means disfavour the valley. A loss only ever lowers ln Z.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ebm.arguments import FloatArray
+from ebm.thermo.anneal.annealer import Annealer
+from ebm.thermo.anneal.errors import Annealed
+from ebm.thermo.anneal.length import Trials
+from ebm.thermo.anneal.path import Path
+
+_MAX_SIGMAS = 4.0
+
+
+class Start(NamedTuple):
+    base: str
+    annealer: Annealer
+    path: Path
+
+
+def bounds(result: Annealed) -> tuple[FloatArray, FloatArray]:
+    """ln Z lies above the first, and also below the second if no valley was lost."""
+    margin = _MAX_SIGMAS * result.log_z.error
+    return result.log_z.value - margin, result.log_z.value + margin
+
+
+def ranked(
+    starts: Sequence[Start], n_steps: int, n_chains: int
+) -> tuple[Sequence[Start], FloatArray]:
+    """The starts that no other's probe refutes, the best first, and a lower bound on ln Z.
+
+    Of those whose probes converge, the one listed first is the best.
+    """
+    probes = [
+        Trials(annealer, path.beta[-1:], "anneal", n_chains).run(path.rungs(n_steps))
+        for _, annealer, path in starts
+    ]
+    least = np.max([bounds(probe)[0] for probe in probes], axis=0)
+    kept = [k for k, probe in enumerate(probes) if bounds(probe)[1] >= least]
+    if not probes[kept[0]].converged.all():
+        kept.sort(key=lambda k: -probes[k].log_z.value.item())
+    return [starts[k] for k in kept], least
