@@ -19,15 +19,13 @@ from ebm.sampling.progress import Progress
 from ebm.sampling.workers import Workers, serial_blas
 from ebm.thermo.anneal.annealer import Annealer
 from ebm.thermo.anneal.base_rate import base_rate_annealer
-from ebm.thermo.anneal.length import Trials
-from ebm.thermo.anneal.path import Path, even_path, survey
-from ebm.thermo.anneal.starts import Start, ranked
+from ebm.thermo.anneal.path import survey
+from ebm.thermo.anneal.starts import Start, pilot_work, ranked
 
 STATE_WORK = 6.0  # nanoseconds for each state that an exact solver counts
 
 _N_CHAINS = 64  # few, since within a fixed work the bias falls only with the ladder's length
 _LEAST_STEPS, _MOST_STEPS = 16, 2**18
-_PILOT_STEPS = 800  # what placing the rungs costs, in rungs of these chains
 
 
 def score(
@@ -63,16 +61,15 @@ def _log_partition(
     dynamics = dynamics_for(model, np.zeros(0, np.intp), _N_CHAINS, 1.0)
     uniform = Annealer.uniform(dynamics, model.n_units, loop, rng)
     start, affordable = (
-        Start("uniform", uniform, _path(uniform, work)),
+        Start("uniform", uniform, 1.0, pilot_work(work)),
         work / uniform.cost(_N_CHAINS),
     )
     if not dynamics.is_symmetric:
         fitted = base_rate_annealer(model, 1.0, base_rates(data), _N_CHAINS, loop, rng)
-        both = start, Start("fitted", fitted, _path(fitted, work).crowded())
+        both = start, Start("fitted", fitted, 1.0, pilot_work(work))
         start = ranked(both, _n_steps(affordable / 10), _N_CHAINS)[0][0]
         affordable *= 8 / 10
-    trials = Trials(start.annealer, start.path.beta[-1:], "anneal", _N_CHAINS)
-    log_z = trials.run(start.path.rungs(_n_steps(affordable))).log_z
+    log_z = start.run(_n_steps(affordable), _N_CHAINS).log_z
     return log_z.value.item() - model.offset, log_z.error.item()
 
 
@@ -83,16 +80,10 @@ def _sums(
     if marginal.n_listed and marginal.work(len(rows)) > work:
         annealer = RowAnnealer(model, rows, loop, rng)
         if marginal.work(len(rows)) > annealer.cost * _LEAST_STEPS:
-            rungs = _path(annealer.pilot, work).rungs(_n_steps(work / annealer.cost))
-            return annealer.sums(rungs.beta)
+            path = survey(annealer.pilot, annealer.pilot.scale, pilot_work(work))
+            return annealer.sums(path.rungs(_n_steps(work / annealer.cost)).beta)
     return RowSums(marginal.log_weights(rows, loop.workers), np.zeros(len(rows)))
 
 
 def _n_steps(affordable: float) -> int:
     return int(np.clip(affordable, _LEAST_STEPS, _MOST_STEPS))
-
-
-def _path(annealer: Annealer, work: float) -> Path:
-    """Measured by a pilot if that is a small part of the work, and otherwise even."""
-    is_small_part = 8 * _PILOT_STEPS * annealer.cost(_N_CHAINS) <= work
-    return (survey if is_small_part else even_path)(annealer, annealer.scale)

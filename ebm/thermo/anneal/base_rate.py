@@ -16,15 +16,17 @@ from ebm.sampling.dynamics import Compiled
 from ebm.sampling.loop import Loop
 from ebm.thermo.anneal.annealer import Annealer
 
-_FIT = 256  # chains, and sweeps, that find the means
+_FIT = 256  # chains, and sweeps, that find the means where work allows
 _SIGMAS = 4.0
 
 
-def quenched_means(annealer: Annealer, model: TwoStateModel, T: float) -> FloatArray:
-    """How often each visible unit is 1 after a quench from random states."""
-    chains = annealer.start(annealer.random_bits(_FIT))
-    annealer.sweep(chains, np.full(_FIT, annealer.scale / T), [])
-    return smoothed(chains.bits()[:, : model.n_visible].mean(axis=0), _FIT)
+def quenched_means(annealer: Annealer, model: TwoStateModel, T: float, work: float) -> FloatArray:
+    """How often each visible unit is 1 after a quench from random states, within about `work`."""
+    n_chains = _FIT if _FIT / 4 * annealer.cost(_FIT) <= work else _FIT // 4
+    n_sweeps = int(np.clip(work / annealer.cost(n_chains), 8, _FIT))
+    chains = annealer.start(annealer.random_bits(n_chains))
+    annealer.sweep(chains, np.full(n_sweeps, annealer.scale / T), [])
+    return smoothed(chains.bits()[:, : model.n_visible].mean(axis=0), n_chains)
 
 
 def smoothed(means: FloatArray, n_rows: float) -> FloatArray:

@@ -8,9 +8,9 @@ import numpy as np
 from ebm.arguments import FloatArray
 from ebm.thermo.anneal.annealer import Annealer, Rungs
 
-_N_CHAINS = 64
+# Chains, and sweeps in a stretch; each stop has one stretch to settle and two to compare.
+_PILOTS = (64, 8), (16, 8), (16, 2), (8, 1)
 _KNEE = 2.0  # the pilot's stops are even in beta up to here, and geometric beyond
-_STRETCH = 8  # sweeps; each stop has one stretch to settle and two to compare
 _EVEN_SHARE = 0.15  # of the rungs, which cover what the pilot has missed
 _CROWDED_SHARE = 0.75
 _STRIDE_LENGTH = 0.5  # the spread of ln(weight) that one stride may add
@@ -37,25 +37,23 @@ class Path(NamedTuple):
         return Path(beta, measured + _CROWDED_SHARE * (self.distance[-1] * even - measured))
 
 
-def even_path(annealer: Annealer, coldest: float) -> Path:
-    """Without a pilot: even in beta, and as long as that of independent units."""
-    return Path(np.array([0, coldest]), np.array([0, math.sqrt(annealer.n_units)]))
-
-
-def survey(annealer: Annealer, coldest: float) -> Path:
+def survey(annealer: Annealer, coldest: float, work: float = math.inf) -> Path:
     """Measure the length's density, the root of 2 tau Var E, from beta = 0 to `coldest`.
 
     It comes from how a chain's energy changes between two stretches. The spread between chains
-    would not do: once they are frozen in different valleys, more rungs gain nothing.
+    would not do: once they are frozen in different valleys, more rungs gain nothing. The pilot
+    shrinks to stay within `work`.
     """
     reach = math.asinh(coldest / _KNEE)
     even = np.linspace(0, 1, 16 + math.ceil(4 * min(reach, 32)))
     beta = _KNEE * np.sinh(reach * even)
     beta[-1] = coldest
-    chains = annealer.start(annealer.random_bits(_N_CHAINS))
-    energy = annealer.energies(chains, beta.repeat(3 * _STRETCH))
-    _, early, late = energy.reshape(len(beta), 3, _STRETCH, -1).mean(axis=2).swapaxes(0, 1)
-    density = (late - early).std(axis=1) * math.sqrt(_STRETCH / 2)
+    affordable = (p for p in _PILOTS if 3 * len(beta) * p[1] * annealer.cost(p[0]) <= work)
+    n_chains, stretch = next(affordable, _PILOTS[-1])
+    chains = annealer.start(annealer.random_bits(n_chains))
+    energy = annealer.energies(chains, beta.repeat(3 * stretch))
+    _, early, late = energy.reshape(len(beta), 3, stretch, -1).mean(axis=2).swapaxes(0, 1)
+    density = (late - early).std(axis=1) * math.sqrt(stretch / 2)
     density[density < 1e-12 * np.abs(energy).max()] = 0  # rounding in frozen chains
     distance = np.append(0, (np.diff(beta) * (density[1:] + density[:-1]) / 2).cumsum())
     return Path(beta, distance + max(_EVEN_SHARE * distance[-1], 1) * even)

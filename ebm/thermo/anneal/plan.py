@@ -20,9 +20,8 @@ from ebm.thermo.anneal.annealer import Annealer, Rungs
 from ebm.thermo.anneal.base_rate import base_rate_annealer, quenched_means
 from ebm.thermo.anneal.errors import Annealed
 from ebm.thermo.anneal.length import DEFAULT_CHAINS, Trials
-from ebm.thermo.anneal.path import Path, even_path, survey
 from ebm.thermo.anneal.request import AnnealRequest, require_room
-from ebm.thermo.anneal.starts import Start, bounds, ranked
+from ebm.thermo.anneal.starts import Start, bounds, pilot_work, ranked
 
 WORK = 6e10  # for the trials of one attempt, in about nanoseconds of one core
 
@@ -112,23 +111,21 @@ def _starts(
     is_open = request.base == "auto" and request.schedule is None
     starts, uniform = [], Annealer.uniform(dynamics, model.n_units, loop, rng)
     loop.progress.begin("pilot", 0, 1)
-
-    def path(annealer: Annealer) -> Path:
-        return (survey if request.schedule is None else even_path)(annealer, annealer.scale / T)
-
+    n_steps = request.n_steps if request.schedule is None else len(request.schedule)
+    work = pilot_work(n_steps * uniform.cost(_n_chains(request, "anneal"))) if n_steps else np.inf
     if request.base != "fitted":
-        starts.append(Start("uniform", uniform, path(uniform)))
+        starts.append(Start("uniform", uniform, T, work))
     if request.base == "fitted" or (is_open and may_be_trained and not dynamics.is_symmetric):
         assert isinstance(model, TwoStateModel)
-        means = quenched_means(uniform, model, T) if means is None else means
+        means = quenched_means(uniform, model, T, work) if means is None else means
         fitted = base_rate_annealer(model, T, means, n_chains, loop, rng)
-        starts.append(Start("fitted", fitted, path(fitted).crowded()))
+        starts.append(Start("fitted", fitted, T, work))
     return starts
 
 
 def _probe_steps(request: AnnealRequest, start: Start) -> int:
     if request.n_steps is not None:
-        return min(request.n_steps, max(request.n_steps // 8, _LEAST_PROBE))
+        return min(request.n_steps, max(request.n_steps // 16, _LEAST_PROBE))
     affordable = WORK / 32 / start.annealer.cost(DEFAULT_CHAINS["anneal"])
     return max(int(min(affordable, 8 * start.path.distance[-1] ** 2)), _LEAST_PROBE)
 
@@ -146,11 +143,11 @@ def _attempts(request: AnnealRequest, starts: Sequence[Start]) -> Iterator[tuple
 
 
 def _carry_out(request: AnnealRequest, attempt: Attempt, start: Start) -> Annealed:
-    _, annealer, path = start
+    annealer = start.annealer
     targets = annealer.scale / np.atleast_1d(request.T)
     trials = Trials(annealer, targets, attempt.method, attempt.n_chains)
     if request.schedule is not None:
         return trials.run_once(Rungs(np.append(0, annealer.scale / request.schedule)))
     if request.n_steps is not None:
-        return trials.run_once(path.rungs(request.n_steps))
-    return trials.run_until_trusted(path, attempt.work)
+        return trials.run_once(start.path.rungs(request.n_steps))
+    return trials.run_until_trusted(start.path, attempt.work)

@@ -5,7 +5,8 @@ fitted base where its means disfavour the valley. A loss only ever lowers ln Z.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,15 +14,32 @@ from ebm.arguments import FloatArray
 from ebm.thermo.anneal.annealer import Annealer
 from ebm.thermo.anneal.errors import Annealed
 from ebm.thermo.anneal.length import Trials
-from ebm.thermo.anneal.path import Path
+from ebm.thermo.anneal.path import Path, survey
 
 _MAX_SIGMAS = 4.0
 
 
-class Start(NamedTuple):
+@dataclass(frozen=True)
+class Start:
     base: str
     annealer: Annealer
-    path: Path
+    T: float  # the coldest
+    pilot_work: float
+
+    @cached_property
+    def path(self) -> Path:
+        path = survey(self.annealer, self.annealer.scale / self.T, self.pilot_work)
+        return path.crowded() if self.base == "fitted" else path
+
+    def run(self, n_steps: int, n_chains: int) -> Annealed:
+        """One anneal to T, with no check for lost valleys."""
+        trials = Trials(self.annealer, self.path.beta[-1:], "anneal", n_chains)
+        return trials.run(self.path.rungs(n_steps))
+
+
+def pilot_work(anneal_work: float) -> float:
+    """What each preparation for an anneal may take: a small part of it, or else an instant."""
+    return max(anneal_work / 32, 1e7)
 
 
 def bounds(result: Annealed) -> tuple[FloatArray, FloatArray]:
@@ -37,10 +55,7 @@ def ranked(
 
     Of those whose probes converge, the one listed first is the best.
     """
-    probes = [
-        Trials(annealer, path.beta[-1:], "anneal", n_chains).run(path.rungs(n_steps))
-        for _, annealer, path in starts
-    ]
+    probes = [start.run(n_steps, n_chains) for start in starts]
     least = np.max([bounds(probe)[0] for probe in probes], axis=0)
     kept = [k for k, probe in enumerate(probes) if bounds(probe)[1] >= least]
     if not probes[kept[0]].converged.all():
