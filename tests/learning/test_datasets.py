@@ -85,7 +85,7 @@ def test_plain_chains_fail_the_tests_of_independence():
     glass = ebm.sherrington_kirkpatrick(12, seed=0)
     samples = ebm.sample(glass, 0.5, n_sweeps=64, warmup=100, keep_every=1, seed=0).samples
     assert memory(samples.swapaxes(0, 1).reshape(-1, 12), 64) > 4
-    assert datasets._remembers(samples > 0)
+    assert datasets.remembers(samples > 0)
 
 
 @pytest.mark.slow

@@ -53,11 +53,11 @@ def ranked(
 ) -> tuple[Sequence[Start], FloatArray]:
     """The starts that no other's probe refutes, the best first, and a lower bound on ln Z.
 
-    Of those whose probes converge, the one listed first is the best.
+    The first is best if its probe converges. Otherwise the highest is, less what may be luck.
     """
     probes = [start.run(n_steps, n_chains) for start in starts]
     least = np.max([bounds(probe)[0] for probe in probes], axis=0)
     kept = [k for k, probe in enumerate(probes) if bounds(probe)[1] >= least]
     if not probes[kept[0]].converged.all():
-        kept.sort(key=lambda k: -probes[k].log_z.value.item())
+        kept.sort(key=lambda k: (2 * probes[k].log_z.error - probes[k].log_z.value).item())
     return [starts[k] for k in kept], least
