@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import cuts, glasses, machines, magnets, processes, tempering, training
+from benchmarks import annealing, cuts, glasses, machines, magnets, processes, tempering, training
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("rows", nargs="*", help="S1 to S8, S13 or memory; by default all")
+    parser.add_argument("rows", nargs="*", help="S1 to S8, S10, S13 or memory; by default all")
     parser.add_argument("--more", action="store_true", help="add other sizes and chain counts")
     parser.add_argument("--data", type=Path, help=f"holds {machines.TRAINED} and instances/")
     options = parser.parse_args()
@@ -22,6 +22,7 @@ def main() -> None:
         "S7": lambda: magnets.clusters(options.more),
         "S8": lambda: cuts.cuts(options.more, options.data),
         "S9": lambda: training.epochs(options.more, options.data),
+        "S10": lambda: annealing.log_partitions(options.more, options.data),
         "S13": processes.first_result,
         "learning": lambda: training.likelihoods(options.data),
         "memory": processes.memory,

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,24 @@ from benchmarks.timing import Line, race, same_mean, speed_line
 TRAINED = "learning/rbm_CD25_500.npz"
 
 
-def block_gibbs(more: bool, data: Path | None) -> Iterator[Line]:
+def trained_rbm(data: Path | None) -> ebm.RBM | None:
     if data is None:
         print(f"Skipping the trained RBM: it needs --data, with {TRAINED}.", file=sys.stderr)
-    else:
-        with np.load(data / TRAINED) as saved:
-            trained = ebm.RBM.from_weights(saved["W"], saved["visible_bias"], saved["hidden_bias"])
+        return None
+    with np.load(data / TRAINED) as saved:
+        return ebm.RBM.from_weights(saved["W"], saved["visible_bias"], saved["hidden_bias"])
+
+
+def peer_machine(rbm: ebm.RBM) -> Any:
+    import torch
+    from rbms.bernoulli_bernoulli.classes import BBRBM
+
+    parameters = rbm.weights, rbm.visible_bias, rbm.hidden_bias
+    return BBRBM(*(torch.tensor(each, dtype=torch.float32) for each in parameters))
+
+
+def block_gibbs(more: bool, data: Path | None) -> Iterator[Line]:
+    if trained := trained_rbm(data):
         yield _compare("trained", trained)
         if more:
             yield from (_compare("trained", trained, n_chains) for n_chains in (64, 1))
@@ -28,10 +41,8 @@ def block_gibbs(more: bool, data: Path | None) -> Iterator[Line]:
 
 def _compare(name: str, rbm: ebm.RBM, n_chains: int = 512) -> Line:
     import torch
-    from rbms.bernoulli_bernoulli.classes import BBRBM
 
-    parameters = rbm.weights, rbm.visible_bias, rbm.hidden_bias
-    machine = BBRBM(*(torch.tensor(each, dtype=torch.float32) for each in parameters))
+    machine = peer_machine(rbm)
     n_steps = int(np.clip(6e10 / (n_chains * (rbm.weights.size + 400 * rbm.n_units)), 100, 3000))
     starts = np.random.default_rng(0).integers(0, 2, (max(n_chains, 64), rbm.n_visible))
 
