@@ -57,7 +57,7 @@ def kl_divergence(
         raise ValueError(
             f"An exact KL divergence is out of reach for {checked.n_visible} visible and "
             f"{checked.n_units - checked.n_visible} hidden units. From rows it needs an exact ln Z "
-            "and few interacting hidden units; from a model, about 27 visible units at most. "
+            "and few interacting hidden units; from a model, about 28 visible units at most. "
             "Use ebm.log_likelihood, which differs from -KL by the entropy of the truth alone."
         )
     with Workers(threads) as workers, serial_blas():

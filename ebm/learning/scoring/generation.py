@@ -20,7 +20,7 @@ from ebm.sampling.workers import Workers
 from ebm.thermo.anneal import plan
 from ebm.thermo.anneal.request import AnnealRequest, checked_request
 
-_CHEAP = 1e9  # for the sum behind exact draws, in about nanoseconds
+_CHEAP = 1e9  # work that nobody waits for, in about nanoseconds
 _ROWS_IN_BUDGET = 1000  # beyond these, the budget grows with the rows
 _BLOCK = 2**22  # units of all chains that run together
 _MOST_KEPT = 2**26  # bytes of ancestors, unless the rows themselves need more
@@ -116,7 +116,8 @@ def _ancestors(outcome: plan.Outcome, wanted: int, work: float) -> tuple[Bits, F
     attempt, result, annealer = outcome
     states, log_weights = [result.states], result.log_weights
     one_chain = len(result.beta) * annealer.cost(attempt.n_chains) / attempt.n_chains
-    left = int(min(work / one_chain, max(4 * wanted, _MOST_KEPT / (annealer.n_units + 32))))
+    n_cheap = min(_CHEAP / one_chain, _MOST_KEPT / (annealer.n_units + 32))
+    left = int(min(work / one_chain, max(4 * wanted, n_cheap)))
     while True:
         shares: FloatArray = softmax(log_weights)
         size = 1 / np.square(shares).sum()

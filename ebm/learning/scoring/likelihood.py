@@ -109,6 +109,9 @@ def log_likelihood(
 
     mean, hidden_error = (shares * sums.values).sum(), sums.error(shares)
     row_error = _standard_error(sums.values - mean, shares, given.size)
+    if given.is_grey:  # however many rows the weights count, only so many were drawn
+        n_drawn = 1 / np.square(drawn.shares).sum()
+        row_error = max(row_error, _standard_error(sums.values - mean, shares, n_drawn))
     converged = sums.converged and log_z.converged and (reverse is None or reverse.agrees)
 
     def estimate(log_z: float, error: float) -> Estimate:
