@@ -5,6 +5,9 @@ from hypothesis import strategies as st
 from scipy import special
 
 import ebm
+from ebm.sampling import costs, grid
+from ebm.sampling.dynamics import Compiled
+from ebm.sampling.workers import Workers
 from ebm.thermo import free_energy
 from ebm.thermo.anneal import plan
 from tests.oracle import (
@@ -13,7 +16,9 @@ from tests.oracle import (
     assert_within_error,
     averages,
     frustrated,
+    law,
     machines,
+    p_value,
     small_rbm,
 )
 
@@ -141,9 +146,37 @@ def test_a_failed_anneal_is_followed_by_another_method(monkeypatch):
             ebm.log_partition(ebm.sherrington_kirkpatrick(200, seed=0), 0.1, seed=0).method
             == "population"
         )
-    rbm = ebm.RBM.from_weights(np.random.default_rng(0).normal(size=(150, 40)) / 50, a=-6.0)
-    log_z = ebm.log_partition(rbm, seed=0)
+
+
+@pytest.mark.parametrize("n_steps", [None, 50])
+def test_a_fitted_base_takes_over_where_cooling_is_too_slow(n_steps, monkeypatch):
+    monkeypatch.setattr(plan, "WORK", 1e6)
+    rbm = ebm.RBM.from_weights(np.random.default_rng(0).normal(size=(150, 12)) / 50, a=-6.0)
+    log_z = ebm.log_partition(rbm, method="anneal", n_steps=n_steps, seed=0)
     assert (log_z.base, log_z.converged) == ("fitted", True)
+    assert_within_error(log_z, ebm.exact.solve(rbm, 1.0).log_partition)
+
+
+@pytest.mark.parametrize("variant", ["int32", "float64"])
+@pytest.mark.parametrize("kernel", ["sparse", "dense", "bipartite"])
+@pytest.mark.parametrize("units", ["spin", "binary"])
+def test_log_odds_tilt_and_clamp_each_chain(units, kernel, variant, monkeypatch):
+    monkeypatch.setattr(costs, "fastest_kernel", lambda *arguments: kernel)
+    monkeypatch.setattr(grid, "_TOLERANCE", 0 if variant == "float64" else 1)
+    model = small_rbm(units) if kernel == "bipartite" else frustrated(5, units=units, n_visible=3)
+    odds = np.array([[0.7, -1.2, 0, 0.4, -0.3], [-0.5, np.inf, 0.9, -np.inf, 0], [0] * 5])
+    n_chains, T, rng = 60_000, 1.7, np.random.default_rng(0)
+    dynamics = Compiled(model, np.zeros(0, np.intp), n_chains, T, "prior")
+    chains = dynamics.start(np.zeros((n_chains, 5), np.int8), rng, np.resize(odds, (n_chains, 5)))
+    batch = chains.advance(np.full((1, n_chains), T), np.zeros(40, bool), Workers(1))
+    bits, (states, p) = chains.bits(), law(model, T)
+    energy = model.energy(model.layers[0].from_bits(bits))
+    assert np.allclose(batch.energy[-1] + model.offset, energy, atol=1e-5)
+    for k, row in enumerate(odds):
+        tilted = p * special.expit(np.where(states > 0, row, -row)).prod(axis=1)
+        assert p_value(bits[k::3], tilted / tilted.sum()) > 1e-4
+    over_T = p * special.expit(np.where(states > 0, odds[0], -odds[0]) / T).prod(axis=1)
+    assert p_value(bits[::3], over_T / over_T.sum()) < 1e-6
 
 
 @pytest.mark.parametrize(
