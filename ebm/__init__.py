@@ -19,7 +19,7 @@ from ebm.stats import Estimate
 
 if TYPE_CHECKING:
     from ebm import learning, plot, thermo
-    from ebm.learning import datasets, fit, log_likelihood
+    from ebm.learning import compare, datasets, fit, log_likelihood
     from ebm.thermo import disorder_average, log_partition
 
 __version__ = "0.1.0"
@@ -35,6 +35,7 @@ __all__ = [
     "Model",
     "Run",
     "TemperedRun",
+    "compare",
     "datasets",
     "disorder_average",
     "edwards_anderson",
@@ -62,7 +63,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"ebm.{name}")
     if name in ("disorder_average", "log_partition"):
         return getattr(importlib.import_module("ebm.thermo"), name)
-    if name in ("datasets", "fit", "log_likelihood"):
+    if name in ("compare", "datasets", "fit", "log_likelihood"):
         return getattr(importlib.import_module("ebm.learning"), name)
     raise AttributeError(f"module 'ebm' has no attribute {name!r}")
 

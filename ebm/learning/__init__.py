@@ -1,6 +1,9 @@
 """Training Boltzmann machines, scoring them, and reading physics from them."""
 
 from ebm.learning import datasets
+from ebm.learning.comparison.compare import compare
+from ebm.learning.comparison.result import Comparison
+from ebm.learning.comparison.sizes import matched_full, matched_rbm, n_parameters
 from ebm.learning.decoration import rbm_from_ising
 from ebm.learning.effective import effective_couplings
 from ebm.learning.history import History
@@ -15,11 +18,13 @@ from ebm.learning.training.fit import fit
 from ebm.learning.training.run import Epoch
 
 __all__ = [
+    "Comparison",
     "Completion",
     "Epoch",
     "Fit",
     "History",
     "LogLikelihood",
+    "compare",
     "complete",
     "datasets",
     "effective_couplings",
@@ -28,5 +33,8 @@ __all__ = [
     "kl_divergence",
     "layered_mask",
     "log_likelihood",
+    "matched_full",
+    "matched_rbm",
+    "n_parameters",
     "rbm_from_ising",
 ]

@@ -1,0 +1,1 @@
+"""Several machines, trained alike on one set of rows and scored side by side."""
