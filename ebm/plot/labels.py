@@ -1,4 +1,4 @@
-"""The axis label of each quantity."""
+"""The axis label of each quantity, and names as plain text."""
 
 LABELS = {
     "energy_per_site": "energy per site $e$",
@@ -30,3 +30,19 @@ POTENTIAL_LABELS = {
     "log_partition": r"$\ln Z$",
 }
 ALL_LABELS = LABELS | SPATIAL_LABELS | GLASS_LABELS
+COMPARISON_LABELS = {
+    "n_parameters": "parameters",
+    "seconds": "training time (s)",
+    "log_likelihood": r"$\ln P$ per row",
+    "difference": r"$\ln P$ from the best",
+    "kl": "KL divergence",
+    "means_rms": r"rms error of $\langle s_i \rangle$",
+    "correlations_rms": r"rms error of $\langle s_i s_j \rangle$",
+    "tau": r"mixing time $\tau$ (sweeps)",
+}
+
+
+def literal(name: object) -> str:
+    """A user's name, such that dollars start no formula and an underscore hides no legend entry."""
+    text = str(name).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
