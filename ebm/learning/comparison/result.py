@@ -164,7 +164,8 @@ def _cell(estimate: Estimate | None) -> str:
     if estimate is None:
         return "-"
     if estimate.error < _FINEST:
-        return f"{estimate.value:z.4f}" + f" ± {_FINEST}" * (estimate.error > _ROUNDING)
+        error = f" ± {_FINEST}" if estimate.error > _ROUNDING else ""
+        return f"{estimate.value:z.4f}{error}"
     return f"{estimate}"
 
 
