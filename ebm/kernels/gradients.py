@@ -41,12 +41,16 @@ class Rows(NamedTuple):
 
 
 class Tiles(NamedTuple):
-    """Weights from a run of places to another, each array of shape (n_tiles, n_sources, TILE)."""
+    """Weights from a run of places to another, each array of shape (n_tiles, n_sources, TILE).
+
+    Each edge has its target before its source, and is then copied to the mirror. Moving both copies
+    would let their rounding errors grow apart.
+    """
 
     moving: Moving
     edges: NDArray[np.int8]  # flags
     sums: NDArray[Any]  # room for the gradient; 0 between steps
-    mirror: NDArray[Any]  # the same weights the other way; empty if they are a symmetric matrix
+    mirror: NDArray[Any]  # the same weights the other way; itself for a symmetric matrix
     pulls: NDArray[Any]  # (n_tiles, n_places): each tile's part of (steps @ offsets)
     first_source: int  # the targets begin at place 0
     n_sources: int
@@ -146,21 +150,34 @@ def _move_source(
         store(tiles.moving.values, at, load(tiles.moving.values, at) + step)
         store(pulls, target, load(pulls, target) + step * offset)
         pull += step * offsets
-    if len(tiles.mirror):
-        pulls[place] = total(pull)
+    pulls[place] += total(pull)
+
+
+@inline
+def _mirror(tiles: Tiles, tile: int, start: int) -> None:
+    """Copy the weights of LANES sources."""
+    weights, mirror = tiles.moving.values[tile], tiles.mirror[start // TILE]
+    for part in range(0, TILE, LANES):
+        target = tile * TILE + part
+        if target < tiles.first_source + start:
+            transpose(weights, start * TILE + part, mirror, target * TILE + start % TILE)
+        elif target == start:
+            for row in range(LANES):
+                for column in range(row):
+                    mirror[start + column, part + row] = weights[start + row, part + column]
 
 
 @inline
 def _move_tile(tiles: Tiles, rows: Rows, rule: Rule, tile: int, sums: NDArray[Any]) -> None:
-    weights, pulls = tiles.moving.values[tile], tiles.pulls[tile]
-    for part in range(0, TILE, LANES):
-        store(pulls, tile * TILE + part, zeros(pulls))
-    for start in range(0, tiles.n_sources, LANES):
+    first, pulls = max(tile * TILE - tiles.first_source, 0), tiles.pulls[tile]
+    for at in range(0, len(pulls), LANES):
+        store(pulls, at, zeros(pulls))
+    for at in range(0, first * TILE, LANES):
+        store(sums, at, zeros(sums))
+    for start in range(first, tiles.n_sources, LANES):
         for source in range(start, min(start + LANES, tiles.n_sources)):
             _move_source(tiles, rows, rule, tile, source, sums[source])
-        for part in range(0, TILE * bool(len(tiles.mirror)), LANES):
-            at = (tile * TILE + part) * TILE + start % TILE
-            transpose(weights, start * TILE + part, tiles.mirror[start // TILE], at)
+        _mirror(tiles, tile, start)
 
 
 @kernel

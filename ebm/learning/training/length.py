@@ -14,7 +14,7 @@ _ROWS_PER_PARAMETER = 10  # from here on, overfitting costs about 0.05 nats at m
 _LEAST_SAMPLE = 20
 _WIDE = 10  # columns, from which a design may have two kinds of them
 _MIN_FOLDS = 5
-_MIN_HELD, _MAX_HELD = 200, 1000  # rows, over all folds and in one
+_MIN_HELD, _MAX_HELD = 100, 1000  # rows, over all folds and in one
 _TIE = 0.02  # nats
 _CLEAR_FALL = 0.1
 

@@ -41,14 +41,15 @@ class Tiled(Wiring):
         for target, source in [(high, low)] * (side is None) + [(low, high)]:
             self.slots = ((target >> 6) * shape[1] + source - first) * TILE + (target & TILE - 1)
             self.weights.values.ravel()[self.slots] = start.couplings
-            edges.ravel()[self.slots] = -1
+        edges.ravel()[self.slots] = -1
 
         weights, biases, visible = self.weights.values, self.biases.values, self.flags(self.visible)
-        mirror = aligned_zeros((shape[1] // TILE * bool(first), first, TILE), dtype)
         if side is None:
+            mirror = weights
             self.graph = Dense(weights, biases[:n_units], visible, 0)
             self.clamped = self.graph._replace(n_clamped=n_visible)
         else:
+            mirror = aligned_zeros((shape[1] // TILE, first, TILE), dtype)
             blocks = weights.reshape(len(weights), -1, TILE, TILE)
             mirror[...] = blocks.transpose(1, 0, 3, 2).reshape(mirror.shape)
             self.graph = Live(mirror, weights, biases, visible, self.flags(places))

@@ -7,6 +7,11 @@ import pytest
 
 import ebm
 from ebm import datasets
+from ebm.learning.data import checked_data
+from ebm.learning.training.defaults import choose
+from ebm.learning.training.machine import Machine
+from ebm.learning.training.trainer import Trainer
+from ebm.sampling.workers import Workers
 from tests.learning.training import plain
 from tests.oracle import ThreeSpin, law
 
@@ -106,3 +111,19 @@ def test_hidden_units_that_begin_alike_do_not_stay_so():
     rows = datasets.parity(4)
     fitted = ebm.fit(ebm.RBM.from_weights(np.zeros((4, 6))), rows, seed=0).model
     assert plain.log_likelihood(fitted, rows) > -3 * np.log(2) - 0.1
+
+
+@pytest.mark.parametrize("n_visible", [12, 70])
+def test_the_chains_see_the_weights_that_are_returned(n_visible):
+    """Saturated hidden units have gradients of the size of rounding errors, which Adam enlarges."""
+    model = ebm.BoltzmannMachine(n_visible, 6, seed=0)
+    fields = np.append(np.zeros(n_visible), np.full(6, 14.0))
+    machine = Machine(ebm.BoltzmannMachine.from_weights(model.couplings, fields, n_visible))
+    data = checked_data("data", plain.random_rows(model, 50), model.layers[0])
+    settings = choose(machine, data, "pcd", {})
+    trainer = Trainer(machine, machine.start, data, settings, np.random.default_rng(0))
+    for _ in range(50):
+        trainer.update(np.arange(50), Workers(1))
+    wiring, n = trainer.wiring, model.n_units
+    returned = machine.built(wiring.parameters(wiring.snapshot())).couplings
+    np.testing.assert_allclose(np.hstack(wiring.graph.weights)[:n, :n], returned, rtol=1e-7)
