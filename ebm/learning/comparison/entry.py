@@ -12,7 +12,7 @@ from ebm.learning.comparison.scores import Scores
 from ebm.learning.comparison.sizes import n_parameters
 from ebm.learning.data import Data
 from ebm.learning.result import Fit
-from ebm.learning.scoring.result import independent
+from ebm.learning.scoring.result import independent, row_error
 from ebm.stats import Estimate
 
 
@@ -66,8 +66,9 @@ def entries(scored: dict[str, list[Scores]], rows: Data) -> tuple[Entry, ...]:
 def _entry(name: str, trials: list[Scores], best: list[Scores], rows: Data) -> Entry:
     fits, own, top = tuple(each.fit for each in trials), _likelihood(trials), _likelihood(best)
     is_sound = all(fit.stopped != "diverged" for fit in fits)
-    error = math.hypot(_row_error(_per_row(trials), rows), own.error)
-    paired = math.hypot(_row_error(_per_row(trials) - _per_row(best), rows), own.error, top.error)
+    per_row, gaps = _per_row(trials), _per_row(trials) - _per_row(best)
+    error = math.hypot(row_error(per_row, rows.shares, rows.size), own.error)
+    paired = math.hypot(row_error(gaps, rows.shares, rows.size), own.error, top.error)
     kl = [independent(each.kl, 0.0) for each in trials if each.kl is not None]
     return Entry(
         name=name,
@@ -105,11 +106,6 @@ def _likelihood(trials: list[Scores]) -> Estimate:
 
 def _per_row(trials: list[Scores]) -> FloatArray:
     return np.asarray(np.mean([each.per_row for each in trials], axis=0))
-
-
-def _row_error(values: FloatArray, rows: Data) -> float:
-    variance = np.average((values - np.average(values, 0, rows.weights)) ** 2, 0, rows.weights)
-    return math.sqrt(variance / (rows.size - 1)) if rows.size > 1 else 0.0
 
 
 def _root(square: Estimate) -> Estimate:

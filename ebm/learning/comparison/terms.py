@@ -2,19 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from ebm import seeds
 from ebm.learning.comparison.doubts import with_verdict
 from ebm.learning.comparison.request import Request, rows_for
 from ebm.learning.data import Data
-from ebm.learning.parameters import parameters_of, with_parameters
 from ebm.learning.result import Fit
 from ebm.learning.training.fit import fit
-from ebm.learning.training.machine import Machine
 from ebm.learning.training.run import Epoch
-from ebm.learning.training.start import is_new
-from ebm.models.two_state import TwoStateModel
 from ebm.sampling.progress import Progress
 
 
@@ -32,7 +26,12 @@ class Terms:
         self.n_updates: int | None = self._options.pop("n_updates", None)
         self._callback = self._options.pop("callback", None)
         self.batch_size: int | None = self._options.pop("batch_size", None)
-        blanks = [self.fit(name, request.train, "blank", n_updates=0) for name in request.machines]
+        n_starts = self._options.pop("n_starts", None)
+        blanks = [
+            self.fit(name, request.train, "blank", n_updates=0, n_starts=n_starts)
+            for name in request.machines
+        ]
+        self._n_starts = max(each.settings["n_starts"] for each in blanks)
         if self.batch_size or any(each.method != "exact" for each in blanks):
             sampled = [each for each in blanks if each.method != "exact"] or blanks
             self.batch_size = min(each.settings["batch_size"] for each in sampled)
@@ -45,10 +44,8 @@ class Terms:
         model = self._request.machines[name]
         rng = seeds.generator(self._seed, f"compare: {purpose} of {name}")
         options: dict[str, Any] = {"batch_size": self.batch_size, "seed": rng, "progress": False}
-        options |= {"weights": rows.weights, "threads": self._request.threads}
+        options |= {"weights": rows.weights, "threads": self._request.threads, "n_starts": 1}
         options |= self._options | more
-        if "learning_rate" in options and options.get("n_updates") != 0:
-            model = _restarted(model, rng)
         result, _ = with_verdict(lambda: fit(model, rows_for(model, rows), **options))
         if result.stopped == "interrupted":
             raise KeyboardInterrupt
@@ -74,6 +71,7 @@ class Terms:
 
         bar.plan(n_updates)
         more = {"n_updates": n_updates, "validation": self._validation(name), "callback": watch}
+        more["n_starts"] = self._n_starts
         return self.fit(name, self._request.train, f"training {number}", **more)
 
     def own_length(self, name: str, progress: bool | None) -> int:
@@ -81,11 +79,3 @@ class Terms:
         more = {"validation": self._validation(name), "callback": lambda _: True}
         pilot = self.fit(name, self._request.train, "pilot", progress=progress, **more)
         return int(pilot.settings["n_updates"])
-
-
-def _restarted(model: TwoStateModel, rng: np.random.Generator) -> TwoStateModel:
-    """A new machine with its weights shuffled. Given a rate, `fit` keeps them for every seed."""
-    if not is_new(Machine(model)):
-        return model
-    start = parameters_of(model)
-    return with_parameters(model, start._replace(couplings=rng.permutation(start.couplings)))

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ebm import seeds
-from ebm.arguments import FloatArray, choice, number
+from ebm.arguments import choice, number
 from ebm.learning.data import Data, checked_data, distinct
 from ebm.learning.scoring.hidden import Hidden, base_rates
-from ebm.learning.scoring.result import LogLikelihood, independent
+from ebm.learning.scoring.result import LogLikelihood, independent, row_error
 from ebm.learning.scoring.reverse import N_ROWS, Reversed, chains_per_row, reverse_anneal
 from ebm.models.interface import Model
 from ebm.sampling.loop import Loop
@@ -108,14 +108,13 @@ def log_likelihood(
         warnings.warn(" ".join(remedies), ConvergenceWarning, stacklevel=2)
 
     mean, hidden_error = (shares * sums.values).sum(), sums.error(shares)
-    row_error = _standard_error(sums.values - mean, shares, given.size)
+    spread = row_error(sums.values, shares, given.size)
     if given.is_grey:  # however many rows the weights count, only so many were drawn
-        n_drawn = 1 / np.square(drawn.shares).sum()
-        row_error = max(row_error, _standard_error(sums.values - mean, shares, n_drawn))
+        spread = max(spread, row_error(sums.values, shares, 1 / np.square(drawn.shares).sum()))
     converged = sums.converged and log_z.converged and (reverse is None or reverse.agrees)
 
     def estimate(log_z: float, error: float) -> Estimate:
-        return independent(mean - log_z, math.hypot(row_error, hidden_error, error), converged)
+        return independent(mean - log_z, math.hypot(spread, hidden_error, error), converged)
 
     offset = request.checked.offset
     return LogLikelihood(
@@ -127,11 +126,6 @@ def log_likelihood(
         reverse=estimate(reverse.log_z - offset, reverse.error) if reverse else None,
         seed=request.seed,
     )
-
-
-def _standard_error(deviations: FloatArray, shares: FloatArray, size: float) -> float:
-    """One row shows no spread."""
-    return math.sqrt((shares * deviations**2).sum() / (size - 1)) if size > 1 else 0.0
 
 
 def _known(log_z: Any, n_chains: int | None, n_steps: int | None, base: str) -> Estimate:

@@ -1,5 +1,6 @@
 """What `log_likelihood` returns."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,12 @@ from ebm.stats import Estimate
 def independent(value: float, error: float, converged: bool = True) -> Estimate:
     """An estimate from independent draws, for which tau and R-hat have their ideal values."""
     return Estimate(float(value), float(error), 0.5, 1.0, bool(converged))
+
+
+def row_error(values: FloatArray, shares: FloatArray, size: float) -> float:
+    """Of the mean over rows that are worth `size` independent ones. One row shows no spread."""
+    variance = (shares * (values - (shares * values).sum()) ** 2).sum()
+    return math.sqrt(variance / (size - 1)) if size > 1 else 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -15,6 +15,7 @@ from ebm.learning.training.settings import Settings
 MAX_LISTED = 20  # units whose states the exact method lists
 _FEW_HIDDEN = 10  # up to which clamped averages are sums, also for the sampled methods
 _FEW_LISTED = 12  # beyond which "auto" is never exact
+_SMALL = 12, 24  # hidden and all units, up to which several starts are tried
 _BATCH = 100
 _MOST_RUNGS = 48
 _UPDATES = 3000, 10_000, 50_000  # for "exact"; the usual least and most for the others
@@ -29,10 +30,12 @@ _MOST_WORK = 6e11
 def choose(machine: Machine, data: Data, method: str, given: dict[str, Any]) -> Settings:
     is_adam, is_exact = given.get("optimizer", "adam") == "adam", method == "exact"
     batch_size = min(given.get("batch_size", len(data) if is_exact else _BATCH), len(data))
-    is_many = machine.hidden_interact and machine.model.n_hidden > _FEW_HIDDEN
+    n_hidden, n_units = machine.model.n_hidden, machine.model.n_units
+    is_many = machine.hidden_interact and n_hidden > _FEW_HIDDEN
     chosen = {
         "method": method,
         "n_updates": 0,
+        "n_starts": 10 if 0 < n_hidden <= _SMALL[0] and n_units <= _SMALL[1] else 1,
         "k": 2 if method == "tempering" else 1,
         "n_chains": 32 if method == "tempering" else _BATCH,
         "n_rungs": min(_n_rungs(machine), _MOST_RUNGS) if method == "tempering" else 1,
@@ -64,7 +67,7 @@ def _learning_rate(machine: Machine, method: str, is_adam: bool) -> float:
     only slow changes."""
     if not is_adam:
         return min(20 / machine.degree, 0.1) / (16 if machine.is_spin else 1)
-    rates = {"exact": min(4 / machine.degree, 0.1), "tempering": min(1.6 / machine.degree, 0.06)}
+    rates = {"exact": min(4 / machine.degree, 0.1), "tempering": min(1.6 / machine.degree, 0.05)}
     return rates.get(method, 0.07 / math.sqrt(machine.degree)) / (4 if machine.is_spin else 1)
 
 

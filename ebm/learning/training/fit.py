@@ -37,6 +37,7 @@ def fit(
     patience: int | None = None,
     epochs: int | None = None,
     n_updates: int | None = None,
+    n_starts: int | None = None,
     batch_size: int | None = None,
     k: int | None = None,
     n_chains: int | None = None,
@@ -81,6 +82,9 @@ def fit(
         Stop after this many epochs without a better validation score, and return the best.
     epochs, n_updates
         The length, in passes over the data or in steps.
+    n_starts
+        Random starts to try for a new machine, even with a `learning_rate`. The best after a tenth
+        of the length is trained. By default 10 for small machines with hidden units, else 1.
     batch_size
         Rows in a step: 100, or all of them for "exact".
     k, n_chains, n_rungs

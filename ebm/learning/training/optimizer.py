@@ -21,7 +21,8 @@ class Optimizer:
         self._schedule = SCHEDULES[schedule] if isinstance(schedule, str) else schedule
         # A coupling between spins is a quarter of the weight between bits, and a field half.
         self._scales = (4.0, 2.0) if is_spin else (1.0, 1.0)
-        self._epsilon = 1e-10 if settings.method == "exact" else 1e-6  # above the rounding
+        # Dividing a tiny noisy gradient by its size would drive saturated units further out.
+        self._epsilon = 1e-10 if settings.method == "exact" else 1e-3
 
     def rate(self, update: int) -> float:
         return self._settings.learning_rate * self._schedule(update / self._settings.n_updates)

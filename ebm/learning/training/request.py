@@ -25,6 +25,7 @@ _LEAST = {
     "epochs": 0,
     "n_updates": 0,
     "batch_size": 1,
+    "n_starts": 1,
     "k": 1,
     "n_chains": 1,
     "n_rungs": 2,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 class Settings:
     method: str
     n_updates: int
+    n_starts: int
     batch_size: int
     k: int
     n_chains: int

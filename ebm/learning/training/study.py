@@ -15,8 +15,7 @@ from ebm.learning.training.start import fresh_start, is_new
 from ebm.sampling.loop import Loop
 
 _N_ENTRIES = 200  # in the history, unless the epochs were given
-_N_STARTS, _LEAST_TRIAL = 10, 50  # updates
-_FEW_HIDDEN, _FEW_UNITS = 12, 24  # up to which several starts are tried
+_START_SHARE, _LEAST_TRIAL = 10, 50  # a start is tried for a tenth of the updates, if that many
 _OWN_LENGTH = {"epochs", "n_updates", "patience"}
 
 
@@ -34,7 +33,7 @@ class Study:
     ) -> None:
         self._machine, self._data, self._given, self._rng = machine, data, given, rng
         self._method, self._is_open = method, is_auto and not {"l1", "l2"} & given.keys()
-        self._is_fresh = "learning_rate" not in given and is_new(machine)
+        self._is_fresh = ("learning_rate" not in given or "n_starts" in given) and is_new(machine)
         self._rows, self.settings = self._plan(data)
         self.latest: Training | None = None
         self.is_shortened = False
@@ -68,16 +67,17 @@ class Study:
 
     def _best_seed(self, loop: Loop) -> int | None:
         """A few hidden units often settle into a poor code, so several beginnings are tried."""
-        model, n_updates = self._machine.model, self.settings.n_updates // _N_STARTS
-        is_small = 0 < model.n_hidden <= _FEW_HIDDEN and model.n_units <= _FEW_UNITS
-        if not (self._is_fresh and is_small and n_updates >= _LEAST_TRIAL):
+        n_starts, n_updates = self.settings.n_starts, self.settings.n_updates // _START_SHARE
+        has_choice = n_starts > 1 and self._is_fresh and self._machine.model.n_hidden
+        if not has_choice or n_updates < _LEAST_TRIAL:
             return None
         scorer, scores = Scorer(self._rows, None, self._rng), {}
         watch = Watch(0, n_updates=n_updates)
-        for number, seed in enumerate(self._rng.integers(2**63, size=_N_STARTS).tolist()):
-            loop.progress.begin("trying a start", number, _N_STARTS)
+        for number, seed in enumerate(self._rng.integers(2**63, size=n_starts).tolist()):
+            loop.progress.begin("trying a start", number, n_starts)
             trial = self._train(self._rows, self.settings, loop, watch, seed)
-            scores[seed] = scorer(trial.model(), 0, loop.workers)["log_likelihood"]
+            work = trial.work / (2 * _START_SHARE)
+            scores[seed] = scorer(trial.model(), work, loop.workers)["log_likelihood"]
         return int(max(scores, key=scores.__getitem__))
 
     def _splits(self) -> list[length.Split]:
