@@ -40,6 +40,14 @@ class Data:
     def subset(self, rows: Any) -> "Data":
         return _weighted(self.values[rows], self.weights[rows])
 
+    def picks(self, n_rows: int, rng: np.random.Generator) -> IntArray:
+        """Row numbers in random order, each as often as its share asks, rounded up or down."""
+        order = rng.permutation(len(self))
+        if not np.ptp(self.weights) and n_rows <= len(self):
+            return order[:n_rows]
+        marks = (rng.permutation(n_rows) + rng.random()) / n_rows
+        return order[np.searchsorted(self.shares[order].cumsum()[:-1], marks)]
+
     def reweighted(self, weights: FloatArray) -> "Data":
         """With other weights, and without the rows where these are 0."""
         kept = slice(None) if weights.all() else weights > 0

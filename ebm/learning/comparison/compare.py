@@ -11,6 +11,7 @@ from ebm.learning.comparison.length import common_length
 from ebm.learning.comparison.request import checked_request
 from ebm.learning.comparison.result import Comparison
 from ebm.learning.comparison.scores import Examiner, Scores
+from ebm.learning.comparison.sizes import n_parameters
 from ebm.learning.comparison.terms import Terms
 from ebm.models.interface import Model
 from ebm.models.two_state import TwoStateModel
@@ -81,9 +82,10 @@ def compare(
         except KeyboardInterrupt:
             if not scored:
                 raise
+    sizes = {name: n_parameters(model) for name, model in request.machines.items()}
     rows = "training" if test is None else "test"
     result = Comparison(
-        entries=entries(scored, examine.rows),
+        entries=entries(scored, sizes, examine.rows),
         n_updates=n_updates,
         batch_size=terms.batch_size or len(request.train),
         n_seeds=n_seeds,

@@ -9,7 +9,6 @@ from scipy.special import ndtr, stdtrit
 
 from ebm.arguments import FloatArray
 from ebm.learning.comparison.scores import Scores
-from ebm.learning.comparison.sizes import n_parameters
 from ebm.learning.data import Data
 from ebm.learning.result import Fit
 from ebm.learning.scoring.result import independent, row_error
@@ -58,12 +57,14 @@ class Entry:
         return f"<{self.name!r}: {self.log_likelihood} nats per row{notes}>"
 
 
-def entries(scored: dict[str, list[Scores]], rows: Data) -> tuple[Entry, ...]:
+def entries(
+    scored: dict[str, list[Scores]], sizes: dict[str, int], rows: Data
+) -> tuple[Entry, ...]:
     best = max(scored.values(), key=lambda trials: _likelihood(trials).value)
-    return tuple(_entry(name, trials, best, rows) for name, trials in scored.items())
+    return tuple(_entry(name, sizes[name], trials, best, rows) for name, trials in scored.items())
 
 
-def _entry(name: str, trials: list[Scores], best: list[Scores], rows: Data) -> Entry:
+def _entry(name: str, size: int, trials: list[Scores], best: list[Scores], rows: Data) -> Entry:
     fits, own, top = tuple(each.fit for each in trials), _likelihood(trials), _likelihood(best)
     is_sound = all(fit.stopped != "diverged" for fit in fits)
     per_row, gaps = _per_row(trials), _per_row(trials) - _per_row(best)
@@ -72,7 +73,7 @@ def _entry(name: str, trials: list[Scores], best: list[Scores], rows: Data) -> E
     kl = [independent(each.kl, 0.0) for each in trials if each.kl is not None]
     return Entry(
         name=name,
-        n_parameters=n_parameters(fits[0].model),
+        n_parameters=size,
         fits=fits,
         seconds=over_seeds([independent(fit.seconds, 0.0) for fit in fits]),
         log_likelihood=independent(own.value, error, own.converged and is_sound),

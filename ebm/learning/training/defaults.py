@@ -81,10 +81,10 @@ def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:
         return "tempering"
     if "batch_size" in given:
         n_rows = given["batch_size"]
-    elif {"epochs", "patience"} & given.keys() and len(data) > _BATCH:
-        return "tempering"  # an epoch of "exact" is a single update
+    elif data.is_grey or ({"epochs", "patience"} & given.keys() and len(data) > _BATCH):
+        return "tempering"  # "exact" draws grey levels only once, and its epoch is one update
     else:
-        n_rows = len(data) if data.is_grey else len(data.merged())
+        n_rows = len(data.merged())
     rows = data.subset(slice(n_rows))
     is_quick = update_cost(machine, choose(machine, rows, "exact", given)) < _QUICK_UPDATE
     return "exact" if is_quick else "tempering"

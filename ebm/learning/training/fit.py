@@ -153,15 +153,14 @@ _NOT_OPTIONS = "model", "data", "method", "weights", "seed", "threads", "progres
 def _train(study: Study, loop: Loop, began: float) -> Fit:
     try:
         with np.errstate(over="ignore", invalid="ignore"):  # divergence is caught by its weights
-            study.run(loop)
+            training = study.run(loop)
     except KeyboardInterrupt:
-        if study.latest is None:
+        if (furthest := study.furthest()) is None:
             raise
         loop.workers.close()
-        study.latest.keep_if_sound()
-        study.latest.stopped = "interrupted"
-    training, settings = study.latest, dict(vars(study.settings))
-    assert training is not None
+        furthest.keep_if_sound()
+        training, furthest.stopped = furthest, "interrupted"
+    settings = dict(vars(study.settings))
     is_early = study.is_shortened and training.stopped == "finished"
     return Fit(
         model=training.model(),

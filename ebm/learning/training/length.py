@@ -12,7 +12,7 @@ from ebm.learning.data import Data
 
 _ROWS_PER_PARAMETER = 10  # from here on, overfitting costs about 0.05 nats at most
 _LEAST_SAMPLE = 20
-_WIDE = 10  # columns, from which a design may have two kinds of them
+_MOST_LEVELS = 4
 _MIN_FOLDS = 5
 _MIN_HELD, _MAX_HELD = 100, 1000  # rows, over all folds and in one
 _TIE = 0.02  # nats
@@ -22,17 +22,46 @@ Split = tuple[Data, Data]
 
 
 def may_overfit(data: Data, n_parameters: int) -> bool:
-    """Not so for a table of patterns to be stored: a handful of rows, or a balanced design such
-    as parity, in which no row repeats and the column sums are more alike than chance allows."""
-    if not _LEAST_SAMPLE <= data.size < _ROWS_PER_PARAMETER * n_parameters:
+    """Not so for a handful of patterns to be stored, or for a whole table."""
+    return _LEAST_SAMPLE <= data.size < _ROWS_PER_PARAMETER * n_parameters and not _is_table(data)
+
+
+def _is_table(data: Data) -> bool:
+    """All states, or a design such as parity: no row repeats, and the columns' sums and their
+    distances from the first take fewer values than chance allows."""
+    bits, width = data.values, data.values.shape[1]
+    if data.is_grey:
         return False
-    sums = np.unique(data.values.sum(axis=0, dtype=np.int32))
-    is_balanced = sums[0] > 1 and len(sums) <= 1 + (data.values.shape[1] >= _WIDE)
-    return not is_balanced or data.is_grey or len(data.merged()) < len(data)
+    sums = bits.sum(axis=0, dtype=np.int32)
+    distances = sums + sums[0] - 2 * bits[bits[:, 0] > 0].sum(axis=0, dtype=np.int32)
+    n_levels = len(np.unique(np.append(sums, distances[1:])))
+    is_balanced = sums.all() and n_levels <= np.clip(width // 3, 1, _MOST_LEVELS)
+    return bool(is_balanced) and len(data.merged()) == len(data)
+
+
+def _mirrored(data: Data) -> Data:
+    values = np.vstack([data.values, 1 - data.values])
+    return Data(values, np.tile(data.weights, 2), 2 * data.size)
+
+
+def _is_mirrored(data: Data) -> bool:
+    """Whether each row comes with its flipped copy."""
+    if data.is_grey or not np.allclose(data.means(), 0.5):
+        return False
+    own, both = data.merged(), _mirrored(data).merged()
+    return len(own) == len(both) and np.allclose(own.shares, both.shares)
 
 
 def splits(data: Data, rng: np.random.Generator) -> Iterator[Split]:
-    """Training and held-out rows. A row that counts several times is dealt out to the folds."""
+    """Training and held-out rows. A flipped copy stays with its row, which it would give away."""
+    if not _is_mirrored(data):
+        return _folds(data, rng)
+    folds = _folds(data.subset(data.values[:, 0] > 0), rng)
+    return ((_mirrored(train), _mirrored(held)) for train, held in folds)
+
+
+def _folds(data: Data, rng: np.random.Generator) -> Iterator[Split]:
+    """A row that counts several times is dealt out to the folds."""
     counts = data.weights if data.size == data.weights.sum() else np.ones(len(data))
     n_folds = max(math.ceil(data.size / _MAX_HELD), _MIN_FOLDS)
     order, ends = rng.permutation(len(data)), np.empty(len(data))

@@ -4,6 +4,8 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 from scipy.special import xlogy
 
 from ebm.exact.layered import unbonded_units
@@ -44,11 +46,10 @@ class Machine:
         """Every other layer, if all edges join neighbouring layers."""
         lower, upper = self.start[:2]
         side = np.arange(self.model.n_units) >= self.n_visible
-        reached = ~side
-        while self.hidden_interact and (crossing := reached[lower] != reached[upper]).any():
-            known = np.where(reached[lower], lower, upper)[crossing]
-            new = (lower + upper)[crossing] - known
-            side[new], reached[new] = ~side[known], True
+        if self.hidden_interact and side[upper].all():
+            graph = csr_array((np.ones(len(lower)), (lower, upper)), (len(side),) * 2)
+            depths = dijkstra(graph, directed=False, indices=np.flatnonzero(~side), min_only=True)
+            side = np.where(np.isinf(depths), 1, depths) % 2 == 1
         return side if side.any() and (side[lower] != side[upper]).all() else None
 
     @cached_property

@@ -12,13 +12,14 @@ from ebm.models.two_state import TwoStateModel
 from ebm.sampling.workers import Workers
 
 _RECONSTRUCTED = 256  # rows
-_SCORED = 2000  # training rows
+_SCORED = 2000  # distinct training rows
 _LEAST_WORK = 1e8  # of one score, in about nanoseconds
 
 
 def _some(data: Data, n_rows: int, rng: np.random.Generator) -> Data:
-    picks = rng.choice(len(data), n_rows, replace=False) if len(data) > n_rows else slice(None)
-    return data.subset(picks)
+    if len(data) <= n_rows:
+        return data
+    return Data(data.values[data.picks(n_rows, rng)], np.ones(n_rows), min(n_rows, data.size))
 
 
 class Reconstruction:
@@ -44,6 +45,7 @@ class Scorer:
     """Log-likelihoods of training and validation rows, each call within some work."""
 
     def __init__(self, train: Data, validation: Data | None, rng: np.random.Generator) -> None:
+        train = train if train.is_grey or len(train) > 50 * _SCORED else train.merged()
         sets = [_some(train, _SCORED, rng), *([] if validation is None else [validation])]
         self._sets, self._rng = [each.drawn(rng).merged() for each in sets], rng
 

@@ -73,15 +73,11 @@ class Training:
         self._sound = self._trainer.wiring.snapshot()
         self._best: tuple[float, int, Any] | None = None
         self.history: list[dict[str, float]] = []
-        self.stopped = "finished"
+        self.stopped, self.update_cost = "finished", update_cost(machine, settings)
 
     @property
     def n_updates(self) -> int:
         return self._trainer.n_updates
-
-    @property
-    def work(self) -> float:
-        return update_cost(self._machine, self._settings) * self._settings.n_updates
 
     def model(self) -> TwoStateModel:
         return self._built(self._best[2] if self._best else self._sound)
@@ -128,7 +124,7 @@ class Training:
                 "reconstruction_error": rebuilt.error(loop.workers),
             }
             if epoch in scored:
-                work = self.work / (4 * len(scored))
+                work = self.update_cost * n_updates / (4 * len(scored))
                 row |= scorer(self._built(self._sound), work, loop.workers)
             self.history.append(row)
             if reason := self._reason_to_stop(row, watch):

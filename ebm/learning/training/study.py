@@ -20,8 +20,6 @@ _OWN_LENGTH = {"epochs", "n_updates", "patience"}
 
 
 class Study:
-    """`latest` is the training in progress, so that an interrupt can keep it."""
-
     def __init__(
         self,
         machine: Machine,
@@ -35,7 +33,15 @@ class Study:
         self._method, self._is_open = method, is_auto and not {"l1", "l2"} & given.keys()
         self._is_fresh = ("learning_rate" not in given or "n_starts" in given) and is_new(machine)
         self._rows, self.settings = self._plan(data)
-        self.latest: Training | None = None
+        if not self._is_fresh and given.get("n_starts", 1) > 1:
+            raise ValueError(
+                "n_starts draws new weights, but this model has been trained. Leave it out, or "
+                "pass a new machine."
+            )
+        if not self._is_fresh:
+            self.settings = replace(self.settings, n_starts=1)
+        self._final: Training | None = None
+        self._best: tuple[float, Training | None] = -np.inf, None  # of the finished trials
         self.is_shortened = False
 
     def _plan(self, data: Data) -> tuple[Data, Settings]:
@@ -43,17 +49,27 @@ class Study:
             data = data.drawn(self._rng).merged()
         return data, defaults.choose(self._machine, data, self._method, self._given)
 
-    def _train(
-        self, data: Data, settings: Settings, loop: Loop, watch: Watch, seed: int | None = None
-    ) -> Training:
+    def _training(self, data: Data, settings: Settings, seed: int | None = None) -> Training:
         rng = self._rng if seed is None else np.random.default_rng(seed)
         is_fresh = self._is_fresh and settings.n_updates
         start = fresh_start(self._machine, data, rng) if is_fresh else self._machine.start
-        self.latest = training = Training(self._machine, start, data, settings, rng)
-        training.run(loop, watch)
-        return training
+        return Training(self._machine, start, data, settings, rng)
 
-    def run(self, loop: Loop) -> None:
+    def _try(self, trial: Training, scorer: Scorer, loop: Loop, n_updates: int) -> dict[str, float]:
+        if not self._best[1]:
+            self._best = -np.inf, trial  # better than nothing, should Ctrl-C come now
+        trial.run(loop, Watch(0, n_updates=n_updates))
+        scores = scorer(trial.model(), trial.update_cost * n_updates / 2, loop.workers)
+        if (score := scores.get("validation", scores["log_likelihood"])) > self._best[0]:
+            self._best = score, trial
+        return scores
+
+    def furthest(self) -> Training | None:
+        """After Ctrl-C: the real training, unless the best trial came further."""
+        found = filter(None, (self._final, self._best[1]))
+        return max(found, key=lambda training: training.n_updates, default=None)
+
+    def run(self, loop: Loop) -> Training:
         given = self._given
         if splits := self._splits():
             n_updates = self._best_length(splits, loop)
@@ -63,21 +79,20 @@ class Study:
         watch = Watch(n_entries, *map(given.get, ("validation", "patience", "callback")))
         seed = self._best_seed(loop)
         loop.progress.begin("training", 0, 1)
-        self._train(self._rows, self.settings, loop, watch, seed)
+        self._final = self._training(self._rows, self.settings, seed)
+        self._final.run(loop, watch)
+        return self._final
 
     def _best_seed(self, loop: Loop) -> int | None:
         """A few hidden units often settle into a poor code, so several beginnings are tried."""
         n_starts, n_updates = self.settings.n_starts, self.settings.n_updates // _START_SHARE
-        has_choice = n_starts > 1 and self._is_fresh and self._machine.model.n_hidden
-        if not has_choice or n_updates < _LEAST_TRIAL:
+        if n_starts == 1 or not self._machine.model.n_hidden or n_updates < _LEAST_TRIAL:
             return None
         scorer, scores = Scorer(self._rows, None, self._rng), {}
-        watch = Watch(0, n_updates=n_updates)
         for number, seed in enumerate(self._rng.integers(2**63, size=n_starts).tolist()):
             loop.progress.begin("trying a start", number, n_starts)
-            trial = self._train(self._rows, self.settings, loop, watch, seed)
-            work = trial.work / (2 * _START_SHARE)
-            scores[seed] = scorer(trial.model(), work, loop.workers)["log_likelihood"]
+            trial = self._training(self._rows, self.settings, seed)
+            scores[seed] = self._try(trial, scorer, loop, n_updates)["log_likelihood"]
         return int(max(scores, key=scores.__getitem__))
 
     def _splits(self) -> list[length.Split]:
@@ -96,8 +111,8 @@ class Study:
             scores = []
             for number, (rows, settings, scorer) in enumerate(folds):
                 loop.progress.begin("trying a length", number, len(folds))
-                training = self._train(rows, replace(settings, n_updates=n_updates), loop, Watch(0))
-                scores.append(scorer(training.model(), training.work / 2, loop.workers))
+                training = self._training(rows, replace(settings, n_updates=n_updates))
+                scores.append(self._try(training, scorer, loop, n_updates))
             return {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
 
         return length.best_length(self.settings.n_updates, trial)

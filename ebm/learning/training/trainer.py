@@ -36,8 +36,9 @@ class Trainer:
         self.n_batches = -(-len(data) // self.batch_size)
         self.optimizer = Optimizer(settings, machine.is_spin)
         self.n_updates = 0
-        # Every row counts alike in an epoch, also those of a short last batch.
-        self._shares = data.shares * (len(data) / self.batch_size)
+        # Weights decide how often a row comes up. It then counts alike in any batch, short or not.
+        even = np.full(len(data), 1 / self.batch_size)
+        self._shares = even if self.n_batches > 1 else data.shares
 
         self._phases = self._clamped_phase(), self._free_phase()
         n_clamped, n_free = (phase.n_rows for phase in self._phases)
@@ -68,7 +69,7 @@ class Trainer:
         if settings.method == "cd":
             n_settling = self._machine.n_settling
             return free.Contrastive(wiring, self.batch_size, settings.k, n_settling, rng)
-        starts = self.bits(rng.choice(len(self._data), settings.n_chains, p=self._data.shares))
+        starts = self.bits(self._data.picks(settings.n_chains, rng))
         return free.Persistent(wiring, starts, settings.k, settings.n_rungs, rng)
 
     def bits(self, picks: Any) -> Bits:
@@ -78,7 +79,7 @@ class Trainer:
     def batches(self) -> list[Any]:
         """The rows of each update in a new epoch."""
         n, size = len(self._data), self.batch_size
-        order = self._rng.permutation(n) if size < n else np.arange(n)
+        order = self._data.picks(n, self._rng) if size < n else np.arange(n)
         return [order[start : start + size] for start in range(0, n, size)]
 
     def update(self, picks: Any, workers: Workers) -> None:

@@ -194,3 +194,32 @@ def test_the_progress_bar(capsys):
     assert not capsys.readouterr().err
     ebm.fit(RBM, ROWS, progress=True, **QUICK)
     assert "%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("n_done", [903, 1003])
+def test_ctrl_c_keeps_the_best_trial_until_the_training_passes_it(n_done, monkeypatch):
+    calls, update = iter(range(n_done)), Trainer.update
+
+    def interrupted(self, *arguments):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        update(self, *arguments)
+
+    monkeypatch.setattr(Trainer, "update", interrupted)
+    result = ebm.fit(RBM, ROWS, method="exact", n_updates=1000, seed=0)
+    assert (result.stopped, result.n_updates) == ("interrupted", 100)
+
+
+def test_a_trained_model_takes_no_new_starts():
+    with pytest.raises(ValueError, match="n_starts"):
+        ebm.fit(small_rbm(), [[1, 1, 1]], n_starts=3)
+
+
+def test_heavy_rows_get_their_due_in_batches_and_in_the_history():
+    truth = ebm.Ising(ebm.lattice.square((3, 4)), J=0.45)
+    states, p = plain.law(truth, 1.0)
+    start = ebm.BoltzmannMachine(12, units="spin", seed=0)
+    result = ebm.fit(start, states, weights=p, method="tempering", n_updates=2000, seed=0)
+    found = p @ np.log(plain.law(result.model, 1.0)[1])
+    assert p @ np.log(p) - found < 0.02
+    assert result.history.log_likelihood[-1] == pytest.approx(found, abs=0.1)
