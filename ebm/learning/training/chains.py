@@ -51,6 +51,11 @@ class LiveChains:
         """Set the visible units of the first chains."""
         np.negative(visible, out=self.flags[: len(visible), self._wiring.visible])
 
+    def trade(self, own: NDArray[Any], other: "LiveChains", theirs: NDArray[Any]) -> None:
+        """Exchange the states of some chains. The next sweep works out their energies."""
+        for here, there in (self.flags, other.flags), (self.fields, other.fields):
+            here[own], there[theirs] = there[theirs], here[own]
+
     def sweeping(self, n_sweeps: int, clamped: bool = False, is_unbroken: bool = False) -> Job:
         """Take up the present flags and weights, and sweep. `is_unbroken` promises that the flags
         are as the last job left them."""

@@ -17,9 +17,11 @@ _FEW_HIDDEN = 10  # up to which clamped averages are sums, also for the sampled 
 _FEW_LISTED = 12  # beyond which "auto" is never exact
 _SMALL = 12, 24  # hidden and all units, up to which several starts are tried
 _BATCH = 100
-_MOST_RUNGS = 48
+_LADDERS, _MOST_RUNGS = 32, 48
+_MANY_CHAINS, _LARGE = 256, 400  # beyond so many units, the noise of few chains limits the rate
 _UPDATES = 3000, 10_000, 50_000  # for "exact"; the usual least and most for the others
-_EPOCHS = 50
+_EPOCHS = 30
+_SAMPLING = {"k", "n_chains", "n_ladders", "n_rungs", "clamped_sweeps"}
 
 # Work, in about nanoseconds of one core.
 _OVERHEAD = 5e4  # of an update
@@ -36,19 +38,24 @@ def choose(machine: Machine, data: Data, method: str, given: dict[str, Any]) -> 
         "method": method,
         "n_updates": 0,
         "n_starts": 10 if 0 < n_hidden <= _SMALL[0] and n_units <= _SMALL[1] else 1,
-        "k": 2 if method == "tempering" else 1,
-        "n_chains": 32 if method == "tempering" else _BATCH,
-        "n_rungs": min(_n_rungs(machine), _MOST_RUNGS) if method == "tempering" else 1,
+        "k": 1,
+        "n_chains": _BATCH,
+        "n_ladders": 0,
+        "n_rungs": 1,
         "clamped_sweeps": 4 * (is_many and not is_exact),
         "optimizer": "adam",
         "learning_rate": _learning_rate(machine, method, is_adam),
-        "schedule": "linear" if is_adam else "constant",
+        "schedule": "bell" if is_adam else "constant",
         # Chains lag behind the weights, and momentum makes the two oscillate.
         "momentum": 0.9 * (is_adam and is_exact),
         "centered": is_adam,
         "l1": 0.0,
         "l2": 0.0,
     }
+    if method == "tempering":
+        n_ladders = given.get("n_ladders", given.get("n_chains", _LADDERS))
+        chosen |= {"k": 2, "n_ladders": n_ladders, "n_rungs": min(_n_rungs(machine), _MOST_RUNGS)}
+        chosen["n_chains"] = max(n_ladders, _MANY_CHAINS * (n_units > _LARGE))
     chosen |= {name: given[name] for name in chosen.keys() & given.keys()}
     settings, n_batches = Settings(batch_size=batch_size, **chosen), -(-len(data) // batch_size)
     _require_reach(machine, settings)
@@ -67,7 +74,7 @@ def _learning_rate(machine: Machine, method: str, is_adam: bool) -> float:
     only slow changes."""
     if not is_adam:
         return min(20 / machine.degree, 0.1) / (16 if machine.is_spin else 1)
-    rates = {"exact": min(4 / machine.degree, 0.1), "tempering": min(1.6 / machine.degree, 0.05)}
+    rates = {"exact": min(4 / machine.degree, 0.1), "tempering": min(3 / machine.degree, 0.05)}
     return rates.get(method, 0.07 / math.sqrt(machine.degree)) / (4 if machine.is_spin else 1)
 
 
@@ -77,7 +84,7 @@ def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:
     if _n_rungs(machine) > _MOST_RUNGS and not n_hidden and given.keys() <= {"l1", "l2"}:
         return "pseudolikelihood"
     n_listed = max(machine.n_listed, n_hidden * machine.hidden_interact)
-    if n_listed > _FEW_LISTED or {"k", "n_chains", "n_rungs", "clamped_sweeps"} & given.keys():
+    if n_listed > _FEW_LISTED or _SAMPLING & given.keys():
         return "tempering"
     if "batch_size" in given:
         n_rows = given["batch_size"]
@@ -99,7 +106,7 @@ def _n_rows(machine: Machine, settings: Settings) -> tuple[int, int]:
         return n_clamped, 2**machine.n_listed
     if settings.method == "cd":
         return n_clamped, settings.batch_size
-    return n_clamped, settings.n_chains * settings.n_rungs
+    return n_clamped, settings.n_chains + settings.n_ladders * (settings.n_rungs - 1)
 
 
 def update_cost(machine: Machine, settings: Settings) -> float:

@@ -41,6 +41,7 @@ def fit(
     batch_size: int | None = None,
     k: int | None = None,
     n_chains: int | None = None,
+    n_ladders: int | None = None,
     n_rungs: int | None = None,
     clamped_sweeps: int | None = None,
     optimizer: str | None = None,
@@ -87,16 +88,18 @@ def fit(
         of the length is trained. By default 10 for small machines with hidden units, else 1.
     batch_size
         Rows in a step: 100, or all of them for "exact".
-    k, n_chains, n_rungs
-        Sweeps in a step, persistent chains, and temperatures for each of them.
+    k, n_chains
+        Sweeps in a step, and persistent chains at T = 1.
+    n_ladders, n_rungs
+        For "tempering", the chains that have hotter twins, and the temperatures of each.
     clamped_sweeps
         Sample the hidden units given each row, with this many sweeps. By default that is done only
         where more than 10 hidden units interact.
     optimizer
         "adam", the default, or "sgd" for plain gradient steps.
     learning_rate, schedule
-        The rate is `learning_rate` times a factor: "linear" (Adam's default) and "cosine" fall
-        from 1 to 0; "constant" (the default of "sgd"); or a function of the share done.
+        The rate is `learning_rate` times a factor: "bell" (Adam's default), "cosine" and "linear"
+        fall from 1 to 0; "constant" (the default of "sgd"); or a function of the share done.
     momentum, centered
         A centred gradient measures each unit from its mean in the data, which Adam does by
         default. Momentum is 0, but 0.9 for Adam on the exact gradient.

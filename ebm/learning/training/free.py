@@ -57,17 +57,14 @@ class Contrastive(Phase):
 
 
 class Persistent(Phase):
-    """Chains that go on from update to update (Tieleman, ICML 2008), each with a ladder of hotter
-    ones if it is tempered (Desjardins et al., AISTATS 2010)."""
+    """Chains that go on from update to update (Tieleman, ICML 2008)."""
 
     def __init__(
-        self, wiring: Wiring, starts: Bits, k: int, n_rungs: int, rng: np.random.Generator
+        self, wiring: Wiring, starts: Bits, k: int, rng: np.random.Generator, n_rungs: int = 1
     ) -> None:
         self._wiring, self._chains = wiring, LiveChains(wiring, len(starts), rng, n_rungs)
         self._chains.write(starts.repeat(n_rungs, axis=0))
         self.n_rows, self._k = len(starts), k
-        self._beta, self._tuned_at = np.linspace(1, 1e-6, n_rungs), 0
-        self._chains.T[0, self._chains.ladders.holders] = 1 / self._beta
 
     def _plan(self) -> list[Job]:
         sweeping = self._chains.sweeping(self._k, is_unbroken=True)
@@ -79,9 +76,48 @@ class Persistent(Phase):
 
     def end(self, batch: Batch) -> None:
         self.shares[:] = -batch.total / self.n_rows
-        clock = self._chains.ladders.clock
-        clock[0] += self._k
-        if len(self._beta) > 2 and clock[0] >= self._tuned_at + _RETUNE:
+        self._chains.ladders.clock[0] += self._k
+
+
+class Tempered(Persistent):
+    """Persistent chains with ladders of hotter ones (Desjardins et al., AISTATS 2010).
+
+    Chains beyond `n_ladders` have none of their own, and take turns at the others' cold ends. They
+    lower the noise for a small part of a ladder's cost.
+    """
+
+    def __init__(
+        self,
+        wiring: Wiring,
+        starts: Bits,
+        k: int,
+        rng: np.random.Generator,
+        n_rungs: int,
+        n_ladders: int,
+    ) -> None:
+        super().__init__(wiring, starts[:n_ladders], k, rng, n_rungs)
+        rest, self.n_rows, self._turn = starts[n_ladders:], len(starts), 0
+        self._others = Persistent(wiring, rest, k, rng) if len(rest) else None
+        self._beta, self._tuned_at = np.linspace(1, 1e-6, n_rungs), 0
+        self._chains.T[0, self._chains.ladders.holders] = 1 / self._beta
+
+    def _plan(self) -> list[Job]:
+        if others := self._others:
+            others.attach(self.means[-others.n_rows :], self.shares[-others.n_rows :])
+        return super()._plan()
+
+    def begin(self, batch: Batch) -> list[Job]:
+        return super().begin(batch) + (self._others.begin(batch) if self._others else [])
+
+    def end(self, batch: Batch) -> None:
+        if others := self._others:
+            others.end(batch)
+            own = self._chains.ladders.holders[: others.n_rows, 0]
+            theirs = (self._turn + np.arange(len(own))) % others.n_rows
+            self._chains.trade(own, others._chains, theirs)
+            self._turn += len(own)
+        super().end(batch)
+        if self._chains.ladders.clock[0] >= self._tuned_at + _RETUNE:
             self._place_rungs()
 
     def _place_rungs(self) -> None:

@@ -9,6 +9,7 @@ from ebm.learning.training.settings import Settings
 SCHEDULES: dict[str, Callable[[float], float]] = {
     "constant": lambda done: 1.0,
     "linear": lambda done: 1 - done,
+    "bell": lambda done: (1 - done**2) ** 4,  # its long tail settles the weights of separate modes
     "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
 }
 
@@ -22,7 +23,7 @@ class Optimizer:
         # A coupling between spins is a quarter of the weight between bits, and a field half.
         self._scales = (4.0, 2.0) if is_spin else (1.0, 1.0)
         # Dividing a tiny noisy gradient by its size would drive saturated units further out.
-        self._epsilon = 1e-10 if settings.method == "exact" else 1e-3
+        self._epsilon = 1e-10 if settings.method == "exact" else 1e-2
 
     def rate(self, update: int) -> float:
         return self._settings.learning_rate * self._schedule(update / self._settings.n_updates)

@@ -17,6 +17,7 @@ _SERVES = {
     "k": _SAMPLED,
     "clamped_sweeps": _SAMPLED,
     "n_chains": _PERSISTENT,
+    "n_ladders": ("auto", "tempering"),
     "n_rungs": ("auto", "tempering"),
     "l1": _METHODS,
     "l2": _METHODS,
@@ -28,6 +29,7 @@ _LEAST = {
     "n_starts": 1,
     "k": 1,
     "n_chains": 1,
+    "n_ladders": 1,
     "n_rungs": 2,
     "clamped_sweeps": 1,
     "patience": 1,
@@ -51,6 +53,8 @@ def checked_options(method: str, options: dict[str, Any]) -> dict[str, Any]:
             given[name] = number(name, value)
             if given[name] < 0:
                 raise ValueError(f"{name} must not be negative, but is {value}.")
+    if given.get("n_ladders", 0) > given.get("n_chains", np.inf):
+        raise ValueError("n_ladders exceeds n_chains, but each ladder needs a chain at T = 1.")
     if given.get("momentum", 0) >= 1:
         raise ValueError(f"momentum must be below 1, not {given['momentum']}. A usual one is 0.9.")
     choice("optimizer", given.get("optimizer", "adam"), ("adam", "sgd"))
@@ -58,7 +62,7 @@ def checked_options(method: str, options: dict[str, Any]) -> dict[str, Any]:
         raise TypeError(f"centered must be True or False, not {given['centered']!r}.")
     if not callable(given.get("callback", print)):
         raise TypeError(f"callback must be a function of one argument, not {given['callback']!r}.")
-    _check_schedule(given.get("schedule", "linear"))
+    _check_schedule(given.get("schedule", "bell"))
     return given
 
 

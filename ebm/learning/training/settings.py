@@ -12,6 +12,7 @@ class Settings:
     batch_size: int
     k: int
     n_chains: int
+    n_ladders: int
     n_rungs: int
     clamped_sweeps: int  # 0 for exact clamped averages
     optimizer: str

@@ -70,7 +70,9 @@ class Trainer:
             n_settling = self._machine.n_settling
             return free.Contrastive(wiring, self.batch_size, settings.k, n_settling, rng)
         starts = self.bits(self._data.picks(settings.n_chains, rng))
-        return free.Persistent(wiring, starts, settings.k, settings.n_rungs, rng)
+        if settings.method == "pcd":
+            return free.Persistent(wiring, starts, settings.k, rng)
+        return free.Tempered(wiring, starts, settings.k, rng, settings.n_rungs, settings.n_ladders)
 
     def bits(self, picks: Any) -> Bits:
         rows = self._data.values.take(picks, axis=0)

@@ -117,9 +117,10 @@ def test_cd_takes_k_block_steps_from_the_data(k):
         {"method": "cd", "k": 40},
         {"method": "pcd", "k": 40, "n_chains": 10_001},
         {"method": "tempering", "k": 40, "n_chains": 10_001, "n_rungs": 3},
+        {"method": "tempering", "k": 40, "n_chains": 10_001, "n_ladders": 20},
         {"method": "pcd", "k": 40, "n_chains": 10_001, "clamped_sweeps": 30},
     ],
-    ids=["cd", "pcd", "tempering", "clamped chains"],
+    ids=["cd", "pcd", "tempering", "few ladders", "clamped chains"],
 )
 @pytest.mark.parametrize("kind", KINDS)
 def test_long_chains_give_the_exact_gradient(kind, options, wiring):
@@ -127,6 +128,26 @@ def test_long_chains_give_the_exact_gradient(kind, options, wiring):
     rows = random_rows(model, 10)
     found = plain_step(model, np.tile(rows, (1000, 1)), batch_size=10_000, seed=0, **options)
     assert_close(found, plain.gradient(model, rows), 4.5 * np.sqrt(2 * 0.25 / 10_000))
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+def test_ladders_carry_all_chains_over_a_barrier(is_full, wiring):
+    """The rows lie in the valley that has the lesser weight, and plain chains stay there."""
+    model = ebm.RBM.from_weights(np.ones((5, 4)), 0.1, 0.0, "spin")
+    if is_full:
+        J = dense(model.couplings) + 0.1 * (1 - np.eye(9))
+        model = ebm.BoltzmannMachine.from_weights(J, model.fields, 5, "spin")
+    rows, means = -np.ones((1, 5)), []
+    for options in {"method": "tempering", "n_ladders": 20}, {"method": "pcd"}:
+        late = {
+            "schedule": lambda done: float(done >= 0.5),
+            "optimizer": "sgd",
+            "learning_rate": 1e-5,
+        }
+        result = ebm.fit(model, rows, n_updates=2000, n_chains=50, seed=0, **late, **options)
+        means.append(-1 - plain.change(model, result.model)[1][:5].mean() / 1e-2)
+    assert means[0] == pytest.approx(ebm.exact.solve(model, 1.0).magnetization, abs=0.1)
+    assert means[1] < -0.9
 
 
 def test_grey_levels_are_probabilities():
