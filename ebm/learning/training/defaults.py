@@ -75,7 +75,7 @@ def _learning_rate(machine: Machine, method: str, is_adam: bool) -> float:
     if not is_adam:
         return min(20 / machine.degree, 0.1) / (16 if machine.is_spin else 1)
     rates = {"exact": min(4 / machine.degree, 0.1), "tempering": min(3 / machine.degree, 0.05)}
-    return rates.get(method, 0.07 / math.sqrt(machine.degree)) / (4 if machine.is_spin else 1)
+    return rates.get(method, 0.12 / math.sqrt(machine.degree)) / (4 if machine.is_spin else 1)
 
 
 def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:
