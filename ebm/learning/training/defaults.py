@@ -34,17 +34,18 @@ def choose(machine: Machine, data: Data, method: str, given: dict[str, Any]) -> 
     batch_size = min(given.get("batch_size", len(data) if is_exact else _BATCH), len(data))
     n_hidden, n_units = machine.model.n_hidden, machine.model.n_units
     is_many = machine.hidden_interact and n_hidden > _FEW_HIDDEN
+    k = given.get("k", {"tempering": 2, "pcd": 5}.get(method, 1))
     chosen = {
         "method": method,
         "n_updates": 0,
         "n_starts": 10 if 0 < n_hidden <= _SMALL[0] and n_units <= _SMALL[1] else 1,
-        "k": 1,
+        "k": k,
         "n_chains": _BATCH,
         "n_ladders": 0,
         "n_rungs": 1,
         "clamped_sweeps": 4 * (is_many and not is_exact),
         "optimizer": "adam",
-        "learning_rate": _learning_rate(machine, method, is_adam),
+        "learning_rate": _learning_rate(machine, method, k, is_adam),
         "schedule": "bell" if is_adam else "constant",
         # Chains lag behind the weights, and momentum makes the two oscillate.
         "momentum": 0.9 * (is_adam and is_exact),
@@ -54,7 +55,7 @@ def choose(machine: Machine, data: Data, method: str, given: dict[str, Any]) -> 
     }
     if method == "tempering":
         n_ladders = given.get("n_ladders", given.get("n_chains", _LADDERS))
-        chosen |= {"k": 2, "n_ladders": n_ladders, "n_rungs": min(_n_rungs(machine), _MOST_RUNGS)}
+        chosen |= {"n_ladders": n_ladders, "n_rungs": min(_n_rungs(machine), _MOST_RUNGS)}
         chosen["n_chains"] = max(n_ladders, _MANY_CHAINS * (n_units > _LARGE))
     chosen |= {name: given[name] for name in chosen.keys() & given.keys()}
     settings, n_batches = Settings(batch_size=batch_size, **chosen), -(-len(data) // batch_size)
@@ -69,13 +70,18 @@ def _n_rungs(machine: Machine) -> int:
     return 3 + math.ceil(0.6 * math.sqrt(machine.model.n_units))
 
 
-def _learning_rate(machine: Machine, method: str, is_adam: bool) -> float:
-    """All of a unit's couplings can move its field the same way at once. Plain chains follow
-    only slow changes."""
+def _learning_rate(machine: Machine, method: str, k: int, is_adam: bool) -> float:
+    """All of a unit's couplings can move its field the same way at once. Persistent chains
+    without a ladder follow only slow changes."""
     if not is_adam:
         return min(20 / machine.degree, 0.1) / (16 if machine.is_spin else 1)
-    rates = {"exact": min(4 / machine.degree, 0.1), "tempering": min(3 / machine.degree, 0.05)}
-    return rates.get(method, 0.12 / math.sqrt(machine.degree)) / (4 if machine.is_spin else 1)
+    rate = {
+        "exact": min(4 / machine.degree, 0.1),
+        "tempering": min(3 / machine.degree, 0.05),
+        "pcd": math.sqrt(min(k, 5) / 5) * 0.12 / math.sqrt(machine.degree),
+        "cd": 0.12 / math.sqrt(machine.degree),
+    }[method]
+    return rate / (4 if machine.is_spin else 1)
 
 
 def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:
