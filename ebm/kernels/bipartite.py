@@ -43,7 +43,7 @@ def _list_flips(flips: NDArray[np.int32], count: int, site: int, changed: int, u
 def _draw_side(
     graph: Bipartite, state: State, scratch: Scratch, T: float, chain: int, slot: int, side: range
 ) -> int:
-    """Redraw one chain's side. Its flips go to the list `slot`, unless that is negative."""
+    """Redraw one chain's side. Unless `slot` is negative, list its flips there and count them."""
     units, fields = state.units[chain], state.fields[chain]
     stream, temperature = open_stream(state.streams, chain), splat(T)
     gain, n_up, n_flips = splat(0.0), splat(0.0), 0
@@ -66,8 +66,9 @@ def _draw_side(
         if slot >= 0:
             n_flips = _list_flips(scratch.flips[slot], n_flips, tile - side.start, changed, ups)
     close_stream(state.streams, chain, stream)
-    state.energy[chain] -= total(gain)
-    state.n_up[chain] += total(n_up)
+    if slot >= 0:
+        state.energy[chain] -= total(gain)
+        state.n_up[chain] += total(n_up)
     return n_flips
 
 
