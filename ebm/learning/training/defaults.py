@@ -20,7 +20,7 @@ _BATCH = 100
 _LADDERS, _MOST_RUNGS = 32, 48
 _MANY_CHAINS, _LARGE = 256, 400  # beyond so many units, the noise of few chains limits the rate
 _UPDATES = 3000, 10_000, 50_000  # for "exact"; the usual least and most for the others
-_EPOCHS = 30
+_EPOCHS = 50
 _SAMPLING = {"k", "n_chains", "n_ladders", "n_rungs", "clamped_sweeps"}
 
 # Work, in about nanoseconds of one core.
