@@ -100,7 +100,7 @@ def checked_data(name: str, data: Any, layer: Layer, weights: ArrayLike | None =
 
 
 def table(name: str, data: Any, width: int) -> NDArray[Any]:
-    """A matrix of numbers with at least one row. Empty cells of a DataFrame become NaN."""
+    """A matrix of numbers with at least one row. Empty and masked cells become NaN."""
     try:
         rows = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
     except ValueError:
@@ -120,7 +120,7 @@ def table(name: str, data: Any, width: int) -> NDArray[Any]:
             f"columns, one for each visible unit.{hint}"
         )
     if rows.dtype.kind in "biuf":
-        return rows
+        return np.where(data.mask, np.nan, rows) if np.ma.is_masked(data) else rows
     cells = np.array(data, object)
     if hasattr(data, "isna"):
         cells[np.asarray(data.isna())] = None

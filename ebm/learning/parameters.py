@@ -46,7 +46,7 @@ def checked_machine(model: object, name: str = "model") -> TwoStateModel:
 def parameters_of(model: TwoStateModel) -> Parameters:
     """The edges are an RBM's pairs across its layers, and another model's nonzero couplings.
 
-    A dense matrix of zeros stands for all pairs.
+    A dense matrix of zeros stands for all pairs, and J = 0 on a lattice for all its bonds.
     """
     if isinstance(model, RBM):
         lower = np.arange(model.n_visible).repeat(model.n_hidden)
@@ -56,6 +56,11 @@ def parameters_of(model: TwoStateModel) -> Parameters:
     if isinstance(J, np.ndarray):
         lower, upper = np.nonzero(np.triu(J if J.any() else np.ones(J.shape, bool), 1))
         return Parameters(lower, upper, J[lower, upper], model.fields)
+    if isinstance(model, Ising) and model.n_units > 1 and not J.count_nonzero():
+        if model.lattice is None:
+            raise ValueError("J = 0 leaves this graph no couplings to train. Start from J=0.01.")
+        ones = parameters_of(Ising(model.lattice, h=model.fields))
+        return ones._replace(couplings=0 * ones.couplings)
     half = sparse.triu(J, format="coo")
     return Parameters(half.row.astype(np.intp), half.col.astype(np.intp), half.data, model.fields)
 

@@ -33,9 +33,10 @@ class CustomModel:
     def __init__(self, model: Model) -> None:
         missing = [name for name in ("n_units", "units", "energy") if not hasattr(model, name)]
         if missing:
+            hint = "For a lattice or graph, pass ebm.Ising(graph)."
             raise TypeError(
                 f"model must have n_units, units and energy, but this {type(model).__name__} lacks "
-                f"{', '.join(missing)}. For a lattice or graph, pass ebm.Ising(graph)."
+                f"{', '.join(missing)}. {'Pass its .model.' if hasattr(model, 'model') else hint}"
             )
         self._model = model
         self.n_units = count("model.n_units", model.n_units)

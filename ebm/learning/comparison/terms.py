@@ -10,7 +10,6 @@ from ebm.learning.result import Fit
 from ebm.learning.training.fit import fit
 from ebm.learning.training.machine import Machine
 from ebm.learning.training.run import Epoch
-from ebm.learning.training.start import is_new
 from ebm.sampling.progress import Progress
 
 
@@ -73,7 +72,7 @@ class Terms:
 
         bar.plan(n_updates)
         more = {"n_updates": n_updates, "validation": self._validation(name), "callback": watch}
-        more["n_starts"] = self._n_starts if is_new(Machine(self._request.machines[name])) else 1
+        more["n_starts"] = self._n_starts if Machine(self._request.machines[name]).is_new else 1
         return self.fit(name, self._request.train, f"training {number}", **more)
 
     def own_length(self, name: str, progress: bool | None) -> int:

@@ -63,7 +63,11 @@ def choose(machine: Machine, data: Data, method: str, given: dict[str, Any]) -> 
     wanted = _UPDATES[0] if is_exact else np.clip(_EPOCHS * n_batches, *_UPDATES[1:])
     usual = int(min(wanted, max(_MOST_WORK / update_cost(machine, settings), _UPDATES[0] / 3)))
     n_updates = given["epochs"] * n_batches if "epochs" in given else given.get("n_updates", usual)
-    return replace(settings, n_updates=n_updates)
+    rate = settings.learning_rate
+    if "learning_rate" not in given and not machine.is_new:
+        # The first steps shake a trained machine, and a short training cannot make up for that.
+        rate *= math.sqrt(min(n_updates / _UPDATES[0 if is_exact else 1], 1))
+    return replace(settings, n_updates=n_updates, learning_rate=rate)
 
 
 def _n_rungs(machine: Machine) -> int:

@@ -164,6 +164,8 @@ def _train(study: Study, loop: Loop, began: float) -> Fit:
         furthest.keep_if_sound()
         training, furthest.stopped = furthest, "interrupted"
     settings = dict(vars(study.settings))
+    if callable(settings["schedule"]):
+        settings["schedule"] = "a function"  # which might not pickle
     is_early = study.is_shortened and training.stopped == "finished"
     return Fit(
         model=training.model(),

@@ -23,7 +23,11 @@ Split = tuple[Data, Data]
 
 def may_overfit(data: Data, n_parameters: int) -> bool:
     """Not so for a handful of patterns to be stored, or for a whole table."""
-    return _LEAST_SAMPLE <= data.size < _ROWS_PER_PARAMETER * n_parameters and not _is_table(data)
+    if max(data.size, len(data)) < _LEAST_SAMPLE:
+        return False
+    means = data.means()
+    worth = data.size * np.mean(4 * means * (1 - means))  # rows say little of rare features
+    return bool(worth < _ROWS_PER_PARAMETER * n_parameters) and not _is_table(data)
 
 
 def _is_table(data: Data) -> bool:

@@ -18,6 +18,7 @@ from ebm.models.two_state import TwoStateModel
 
 _MIN_DENSITY = 0.03  # of couplings that are quicker as a full matrix
 _ALWAYS_DENSE = 2**12  # entries
+_UNTRAINED = 0.1  # no weight of a new machine is larger
 _SETTLING = 8  # sweeps in which hidden units that interact adapt to a row
 
 
@@ -27,6 +28,9 @@ class Machine:
     def __init__(self, model: TwoStateModel) -> None:
         self.model, self.n_visible, self.is_spin = model, model.n_visible, model.units == "spin"
         self.start = parameters_of(model).substituted(*((2, -1) if self.is_spin else (1, 0)))
+        self.largest = float(np.abs(self.start.couplings).max(initial=0))
+        is_weak = self.largest < _UNTRAINED * (4 if self.is_spin else 1)
+        self.is_new = is_weak and not model.fields.any()
         self.hidden_interact = hidden_interact(self.start, self.n_visible)
         self.n_settling = _SETTLING if self.hidden_interact else 1
         self._side = self._hidden_side()

@@ -18,7 +18,7 @@ from ebm.learning.training.trainer import Trainer
 from ebm.models.two_state import TwoStateModel
 from ebm.sampling.loop import Loop
 
-_LARGEST = 1e6  # weight; float32 cannot tell the fields of larger ones apart to within kT
+_LARGEST = 300  # weight, in kT; no amount of data calls for more
 _CHECK_EVERY = 64  # updates
 _N_SCORES = 32
 _FREE_SCORES = 12  # listed units, up to which a likelihood costs next to nothing
@@ -71,6 +71,7 @@ class Training:
         training_rng, self._rng = rng.spawn(2)
         self._trainer = Trainer(machine, start, data, settings, training_rng)
         self._sound = self._trainer.wiring.snapshot()
+        self._largest_bias = _LARGEST * len(start.fields) + 2 * np.abs(start.fields).max()
         self._best: tuple[float, int, Any] | None = None
         self.history: list[dict[str, float]] = []
         self.stopped, self.update_cost = "finished", update_cost(machine, settings)
@@ -87,7 +88,8 @@ class Training:
 
     def keep_if_sound(self) -> bool:
         snapshot = self._trainer.wiring.snapshot()
-        if all(np.abs(values).max(initial=0) < _LARGEST for values in snapshot):
+        weight, bias = (np.abs(values).max(initial=0) for values in snapshot)
+        if weight < _LARGEST + 2 * self._machine.largest and bias < self._largest_bias:
             self._sound = snapshot
             return True
         return False
@@ -102,6 +104,10 @@ class Training:
             rebuilt = Reconstruction(self._machine, trainer.wiring, self._data, self._rng)
         if scored:
             scorer = Scorer(self._data, watch.validation, self._rng)
+            work = self.update_cost * n_updates / (4 * len(scored))
+        if watch.patience and scored:
+            first = scorer(self.model(), work, loop.workers)["validation"]
+            self._best = first, 0, self._sound
         loop.progress.plan(n_updates)
         for epoch in range(1, n_epochs + 1):
             is_entry = watch.n_entries != 0 and (epoch % stride == 0 or epoch in scored)
@@ -124,7 +130,6 @@ class Training:
                 "reconstruction_error": rebuilt.error(loop.workers),
             }
             if epoch in scored:
-                work = self.update_cost * n_updates / (4 * len(scored))
                 row |= scorer(self._built(self._sound), work, loop.workers)
             self.history.append(row)
             if reason := self._reason_to_stop(row, watch):
@@ -144,7 +149,7 @@ class Training:
 
     def _reason_to_stop(self, row: dict[str, Any], watch: Watch) -> str | None:
         snapshot = self._sound
-        if watch.patience and (not self._best or row["validation"] > self._best[0]):
+        if self._best and row["validation"] > self._best[0]:
             self._best = row["validation"], row["epoch"], snapshot
         if watch.callback and watch.callback(Epoch(**row, _build=lambda: self._built(snapshot))):
             return "callback"

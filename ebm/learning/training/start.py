@@ -7,14 +7,7 @@ from ebm.learning.data import Data
 from ebm.learning.parameters import Parameters
 from ebm.learning.training.machine import Machine
 
-_UNTRAINED = 0.1  # no weight of a new machine is larger
 _SPREAD, _MOST_SPREAD = 1.5, 0.5  # of a hidden unit's weights: over root degree, and at most
-
-
-def is_new(machine: Machine) -> bool:
-    scale = 4 if machine.is_spin else 1
-    is_weak = np.abs(machine.start.couplings).max(initial=0) < _UNTRAINED * scale
-    return bool(is_weak) and not machine.model.fields.any()
 
 
 def fresh_start(machine: Machine, data: Data, rng: np.random.Generator) -> Parameters:

@@ -11,7 +11,7 @@ from ebm.learning.training.machine import Machine
 from ebm.learning.training.monitor import Scorer
 from ebm.learning.training.run import Training, Watch
 from ebm.learning.training.settings import Settings
-from ebm.learning.training.start import fresh_start, is_new
+from ebm.learning.training.start import fresh_start
 from ebm.sampling.loop import Loop
 
 _N_ENTRIES = 200  # in the history, unless the epochs were given
@@ -30,24 +30,26 @@ class Study:
         rng: np.random.Generator,
     ) -> None:
         self._machine, self._data, self._given, self._rng = machine, data, given, rng
-        self._method, self._is_open = method, is_auto and not {"l1", "l2"} & given.keys()
-        self._is_fresh = ("learning_rate" not in given or "n_starts" in given) and is_new(machine)
-        self._rows, self.settings = self._plan(data)
+        self._method, self._is_auto = method, is_auto
+        self._is_fresh = ("learning_rate" not in given or "n_starts" in given) and machine.is_new
+        self._rows = self._prepared(data)
+        self.settings = self._settings(self._rows)
         if not self._is_fresh and given.get("n_starts", 1) > 1:
             raise ValueError(
                 "n_starts draws new weights, but this model has been trained. Leave it out, or "
                 "pass a new machine."
             )
-        if not self._is_fresh:
-            self.settings = replace(self.settings, n_starts=1)
         self._final: Training | None = None
         self._best: tuple[float, Training | None] = -np.inf, None  # of the finished trials
         self.is_shortened = False
 
-    def _plan(self, data: Data) -> tuple[Data, Settings]:
-        if self._method == "exact" and "batch_size" not in self._given:
-            data = data.drawn(self._rng).merged()
-        return data, defaults.choose(self._machine, data, self._method, self._given)
+    def _prepared(self, data: Data) -> Data:
+        is_whole = self._method == "exact" and "batch_size" not in self._given
+        return data.drawn(self._rng).merged() if is_whole else data
+
+    def _settings(self, rows: Data, **more: int) -> Settings:
+        settings = defaults.choose(self._machine, rows, self._method, self._given | more)
+        return settings if self._is_fresh else replace(settings, n_starts=1)
 
     def _training(self, data: Data, settings: Settings, seed: int | None = None) -> Training:
         rng = self._rng if seed is None else np.random.default_rng(seed)
@@ -74,7 +76,7 @@ class Study:
         if splits := self._splits():
             n_updates = self._best_length(splits, loop)
             self.is_shortened = n_updates < self.settings.n_updates
-            self.settings = replace(self.settings, n_updates=n_updates)
+            self.settings = self._settings(self._rows, n_updates=n_updates)
         n_entries = None if {"epochs", "patience"} & given.keys() else _N_ENTRIES
         watch = Watch(n_entries, *map(given.get, ("validation", "patience", "callback")))
         seed = self._best_seed(loop)
@@ -100,18 +102,18 @@ class Study:
             return []
         if "validation" in self._given:
             return [(self._data, self._given["validation"])]
-        if self._is_open and length.may_overfit(self._data, self._machine.start.size):
+        if self._is_auto and length.may_overfit(self._data, self._machine.start.size):
             return list(length.splits(self._data, self._rng))
         return []
 
     def _best_length(self, splits: list[length.Split], loop: Loop) -> int:
-        folds = [(*self._plan(train), Scorer(train, held, self._rng)) for train, held in splits]
+        folds = [(self._prepared(train), Scorer(train, held, self._rng)) for train, held in splits]
 
         def trial(n_updates: int) -> dict[str, float]:
             scores = []
-            for number, (rows, settings, scorer) in enumerate(folds):
+            for number, (rows, scorer) in enumerate(folds):
                 loop.progress.begin("trying a length", number, len(folds))
-                training = self._training(rows, replace(settings, n_updates=n_updates))
+                training = self._training(rows, self._settings(rows, n_updates=n_updates))
                 scores.append(self._try(training, scorer, loop, n_updates))
             return {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
 

@@ -1,5 +1,8 @@
 """The call itself: its input, its history, and the ways in which it stops."""
 
+import pickle
+
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,6 +44,7 @@ def spoiled(value):
         (spoiled(np.inf), r"inf \(row 4, column 2\)"),
         (spoiled("yes"), r"'yes' \(row 4, column 2\)"),
         (pd.DataFrame(spoiled(None)).astype("Int64"), r"nan \(row 4, column 2\)"),
+        (np.ma.array(ROWS, mask=np.equal(spoiled(2), 2)), r"nan \(row 4, column 2\)"),
         (2 * ROWS - 1, "row 0, column"),
         (ROWS[:0], "no rows"),
         (ROWS[:, :5], "6 columns"),
@@ -208,6 +212,23 @@ def test_ctrl_c_keeps_the_best_trial_until_the_training_passes_it(n_done, monkey
     monkeypatch.setattr(Trainer, "update", interrupted)
     result = ebm.fit(RBM, ROWS, method="exact", n_updates=1000, seed=0)
     assert (result.stopped, result.n_updates) == ("interrupted", 100)
+
+
+def test_a_huge_rate_counts_as_divergence():
+    with pytest.warns(ebm.ConvergenceWarning, match="diverged"):
+        ebm.fit(RBM, ROWS, learning_rate=1e3, **QUICK)
+
+
+def test_a_fit_pickles_whatever_its_schedule():
+    result = ebm.fit(RBM, ROWS, schedule=lambda done: 1 - done, **QUICK)
+    assert same(pickle.loads(pickle.dumps(result)).model, result.model)
+    with pytest.raises(TypeError, match=r"\.model"):
+        ebm.log_likelihood(result, ROWS)
+
+
+def test_a_graph_without_couplings_is_refused():
+    with pytest.raises(ValueError, match="J = 0"):
+        ebm.fit(ebm.Ising(nx.cycle_graph(6), J=0), 2 * ROWS - 1)
 
 
 def test_a_trained_model_takes_no_new_starts():

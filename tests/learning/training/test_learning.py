@@ -99,12 +99,21 @@ def test_defaults_do_not_learn_a_small_sample_by_heart(n_rows):
 def test_a_lattice_keeps_its_bonds_and_finds_their_strength():
     truth = ebm.Ising(ebm.lattice.square(20), J=0.25, h=0.05)
     rows = datasets.ising(truth, 1.0, 500, seed=0)
-    start = ebm.Ising(ebm.lattice.square(20), J=0.01)
+    start = ebm.Ising(ebm.lattice.square(20), J=0)
     fitted = ebm.fit(start, rows, method="pcd", n_updates=1000, seed=0).model
     assert fitted.lattice is start.lattice
     assert (fitted.couplings != 0).nnz == (fitted.couplings.multiply(truth.couplings) != 0).nnz
     assert fitted.couplings.data.mean() == pytest.approx(0.25, abs=0.01)
     assert fitted.fields.mean() == pytest.approx(0.05, abs=0.02)
+
+
+def test_more_training_does_not_undo_a_trained_machine():
+    rows = datasets.ising(8, 2.2, 2000, units="binary", seed=0)
+    trained = ebm.fit(ebm.RBM(64, 12, seed=0), rows, n_updates=3000, seed=0).model
+    before = ebm.log_likelihood(trained, rows).value
+    for options in {"epochs": 1}, {"epochs": 10}, {"validation": rows, "patience": 2}:
+        again = ebm.fit(trained, rows, seed=1, **options).model
+        assert ebm.log_likelihood(again, rows).value > before - 0.2
 
 
 def test_hidden_units_that_begin_alike_do_not_stay_so():

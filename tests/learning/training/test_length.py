@@ -27,6 +27,14 @@ def test_tables_are_told_from_samples():
     assert all(may_overfit(as_data(rows), 1000) for rows in samples)
 
 
+def test_rare_features_and_frequencies_keep_the_guard():
+    rng = np.random.default_rng(0)
+    common, rare = (as_data(rng.random((4000, 40)) < p) for p in (0.5, 0.01))
+    assert may_overfit(rare, 300)
+    assert not may_overfit(common, 300)
+    assert may_overfit(as_data(SAMPLE, 0.7 ** np.arange(30)), 300)
+
+
 def test_a_flipped_copy_is_held_out_with_its_row():
     for train, held in splits(as_data(MIRRORED), np.random.default_rng(0)):
         assert len(train) + len(held) == 60
