@@ -63,11 +63,17 @@ def choose(machine: Machine, data: Data, method: str, given: dict[str, Any]) -> 
     wanted = _UPDATES[0] if is_exact else np.clip(_EPOCHS * n_batches, *_UPDATES[1:])
     usual = int(min(wanted, max(_MOST_WORK / update_cost(machine, settings), _UPDATES[0] / 3)))
     n_updates = given["epochs"] * n_batches if "epochs" in given else given.get("n_updates", usual)
-    rate = settings.learning_rate
-    if "learning_rate" not in given and not machine.is_new:
-        # The first steps shake a trained machine, and a short training cannot make up for that.
-        rate *= math.sqrt(min(n_updates / _UPDATES[0 if is_exact else 1], 1))
-    return replace(settings, n_updates=n_updates, learning_rate=rate)
+    return replace(settings, n_updates=n_updates)
+
+
+def gentle(settings: Settings, given: dict[str, Any]) -> Settings:
+    """The first steps shake a trained machine, and a short training cannot make up for that."""
+    share = min(settings.n_updates / _UPDATES[0 if settings.method == "exact" else 1], 1)
+    settings = replace(settings, learning_rate=settings.learning_rate * share)
+    is_open = settings.n_chains == settings.n_ladders and not _SAMPLING & given.keys()
+    if is_open and share <= 1 / 4:  # few chains would miss some of its modes
+        return replace(settings, n_chains=4 * _LADDERS, n_ladders=4 * _LADDERS)
+    return settings
 
 
 def _n_rungs(machine: Machine) -> int:

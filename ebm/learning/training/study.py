@@ -49,7 +49,12 @@ class Study:
 
     def _settings(self, rows: Data, **more: int) -> Settings:
         settings = defaults.choose(self._machine, rows, self._method, self._given | more)
-        return settings if self._is_fresh else replace(settings, n_starts=1)
+        if self._is_fresh:
+            return settings
+        settings = replace(settings, n_starts=1)
+        return (
+            settings if "learning_rate" in self._given else defaults.gentle(settings, self._given)
+        )
 
     def _training(self, data: Data, settings: Settings, seed: int | None = None) -> Training:
         rng = self._rng if seed is None else np.random.default_rng(seed)
@@ -79,23 +84,37 @@ class Study:
             self.settings = self._settings(self._rows, n_updates=n_updates)
         n_entries = None if {"epochs", "patience"} & given.keys() else _N_ENTRIES
         watch = Watch(n_entries, *map(given.get, ("validation", "patience", "callback")))
-        seed = self._best_seed(loop)
+        self.settings, seed = self._best_beginning(loop)
         loop.progress.begin("training", 0, 1)
         self._final = self._training(self._rows, self.settings, seed)
         self._final.run(loop, watch)
         return self._final
 
-    def _best_seed(self, loop: Loop) -> int | None:
-        """A few hidden units often settle into a poor code, so several beginnings are tried."""
-        n_starts, n_updates = self.settings.n_starts, self.settings.n_updates // _START_SHARE
-        if n_starts == 1 or not self._machine.model.n_hidden or n_updates < _LEAST_TRIAL:
-            return None
-        scorer, scores = Scorer(self._rows, None, self._rng), {}
-        for number, seed in enumerate(self._rng.integers(2**63, size=n_starts).tolist()):
-            loop.progress.begin("trying a start", number, n_starts)
-            trial = self._training(self._rows, self.settings, seed)
-            scores[seed] = self._try(trial, scorer, loop, n_updates)["log_likelihood"]
-        return int(max(scores, key=scores.__getitem__))
+    def _best_beginning(self, loop: Loop) -> tuple[Settings, int | None]:
+        """The settings and seed of the best trial, which the real training then repeats."""
+        rivals, n_updates = self._rivals()
+        if len(rivals) == 1:
+            return self.settings, None
+        scorer, scores = Scorer(self._rows, None, self._rng), []
+        seeds = self._rng.integers(2**63, size=len(rivals)).tolist()
+        for number, settings in enumerate(rivals):
+            loop.progress.begin("trying a start", number, len(rivals))
+            trial = self._training(self._rows, settings, seeds[number])
+            scores.append(self._try(trial, scorer, loop, n_updates)["log_likelihood"])
+        best = int(np.argmax(scores))
+        return rivals[best], seeds[best]
+
+    def _rivals(self) -> tuple[list[Settings], int]:
+        """Settings to try, and for how many updates."""
+        own, n_trial = self.settings, self.settings.n_updates // _START_SHARE
+        if self._is_fresh:  # a few hidden units often settle into a poor code
+            has_choice = self._machine.model.n_hidden and n_trial >= _LEAST_TRIAL
+            return [own] * (own.n_starts if has_choice else 1), n_trial
+        # Only a trial tells whether the model already suits these data, or has far to go.
+        usual = defaults.choose(self._machine, self._rows, self._method, self._given)
+        if not self.is_shortened and usual.learning_rate > 4 * own.learning_rate > 0:
+            return [own, replace(usual, n_starts=1)], own.n_updates
+        return [own], 0
 
     def _splits(self) -> list[length.Split]:
         if _OWN_LENGTH & self._given.keys():

@@ -116,6 +116,12 @@ def test_more_training_does_not_undo_a_trained_machine():
         assert ebm.log_likelihood(again, rows).value > before - 0.2
 
 
+def test_a_short_training_still_moves_a_model_that_has_far_to_go():
+    rows = datasets.ising(8, 1 / 0.3, 2000, seed=0)
+    fitted = ebm.fit(ebm.Ising(ebm.lattice.square(8), J=0.6), rows, epochs=15, seed=0).model
+    assert fitted.couplings.data.mean() == pytest.approx(0.3, abs=0.02)
+
+
 def test_hidden_units_that_begin_alike_do_not_stay_so():
     rows = datasets.parity(4)
     fitted = ebm.fit(ebm.RBM.from_weights(np.zeros((4, 6))), rows, seed=0).model
