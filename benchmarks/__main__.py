@@ -8,7 +8,7 @@ from benchmarks import annealing, cuts, glasses, machines, magnets, processes, t
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("rows", nargs="*", help="S1 to S8, S10, S13 or memory; by default all")
+    parser.add_argument("rows", nargs="*", help="S1 to S10, S13, learning or memory; or all")
     parser.add_argument("--more", action="store_true", help="add other sizes and chain counts")
     parser.add_argument("--data", type=Path, help=f"holds {machines.TRAINED} and instances/")
     options = parser.parse_args()

@@ -16,6 +16,7 @@ from ebm.learning.inverse.infer import infer
 from ebm.learning.parameters import checked_machine
 from ebm.learning.result import Fit
 from ebm.learning.training.defaults import auto_method
+from ebm.learning.training.doubts import doubt
 from ebm.learning.training.machine import Machine
 from ebm.learning.training.request import DIRECT, checked_options
 from ebm.learning.training.run import Epoch
@@ -137,16 +138,10 @@ def fit(
         found = infer(model, rows.drawn(rng), method, l1, l2, threads, progress)
         return replace(found, seed=seed)
     with Workers(threads) as workers, Progress(progress, "updates") as bar, serial_blas():
-        result = _train(
-            Study(machine, rows, method, is_auto, given, rng), Loop(workers, bar), began
-        )
-    if result.stopped == "diverged":
-        warnings.warn(
-            f"The training diverged within {result.n_updates:,} updates, so the model is the last "
-            f"sound one. Use a learning_rate below {result.settings['learning_rate']:.3g}.",
-            ConvergenceWarning,
-            stacklevel=2,
-        )
+        study = Study(machine, rows, method, is_auto, given, rng)
+        result = _train(study, Loop(workers, bar), began)
+        if message := doubt(result, rows, rng, workers):
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return replace(result, seed=seed)
 
 

@@ -16,7 +16,7 @@ _SCORED = 2000  # distinct training rows
 _LEAST_WORK = 1e8  # of one score, in about nanoseconds
 
 
-def _some(data: Data, n_rows: int, rng: np.random.Generator) -> Data:
+def some_rows(data: Data, n_rows: int, rng: np.random.Generator) -> Data:
     if len(data) <= n_rows:
         return data
     return Data(data.values[data.picks(n_rows, rng)], np.ones(n_rows), min(n_rows, data.size))
@@ -28,7 +28,7 @@ class Reconstruction:
     def __init__(
         self, machine: Machine, wiring: Wiring, data: Data, rng: np.random.Generator
     ) -> None:
-        rows = _some(data, _RECONSTRUCTED, rng)
+        rows = some_rows(data, _RECONSTRUCTED, rng)
         self._values, self._shares = rows.values, rows.shares
         self._bits = rows.drawn(rng).values[: len(rows)]
         self._chains, self._visible = LiveChains(wiring, len(rows), rng), wiring.visible
@@ -46,7 +46,7 @@ class Scorer:
 
     def __init__(self, train: Data, validation: Data | None, rng: np.random.Generator) -> None:
         train = train if train.is_grey or len(train) > 50 * _SCORED else train.merged()
-        sets = [_some(train, _SCORED, rng), *([] if validation is None else [validation])]
+        sets = [some_rows(train, _SCORED, rng), *([] if validation is None else [validation])]
         self._sets, self._rng = [each.drawn(rng).merged() for each in sets], rng
 
     def __call__(self, model: TwoStateModel, work: float, workers: Workers) -> dict[str, float]:

@@ -122,6 +122,13 @@ def test_a_short_training_still_moves_a_model_that_has_far_to_go():
     assert fitted.couplings.data.mean() == pytest.approx(0.3, abs=0.02)
 
 
+def test_frozen_chains_that_lose_a_mode_are_reported():
+    rows = datasets.ising(10, 1.6, 1000, units="binary", seed=0)
+    with pytest.warns(ebm.ConvergenceWarning, match="worse than coin flips"):
+        result = ebm.fit(ebm.RBM(100, 12, seed=0), rows, method="pcd", seed=0)
+    assert ebm.log_likelihood(result.model, rows).value < -100 * np.log(2)
+
+
 def test_hidden_units_that_begin_alike_do_not_stay_so():
     rows = datasets.parity(4)
     fitted = ebm.fit(ebm.RBM.from_weights(np.zeros((4, 6))), rows, seed=0).model
