@@ -80,6 +80,7 @@ class Workers:
         """Wait for the tasks that an interrupt has left running."""
         if self._pool:
             self._pool.shutdown()
+            self._pool = None
 
     def __enter__(self) -> Self:
         return self

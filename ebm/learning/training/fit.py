@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -140,8 +141,9 @@ def fit(
     with Workers(threads) as workers, Progress(progress, "updates") as bar, serial_blas():
         study = Study(machine, rows, method, is_auto, given, rng)
         result = _train(study, Loop(workers, bar), began)
-        if message := doubt(result, rows, rng, workers):
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        with suppress(KeyboardInterrupt):  # the training is worth more than its check
+            if message := doubt(result, rows, rng, workers):
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return replace(result, seed=seed)
 
 

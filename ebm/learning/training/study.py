@@ -52,9 +52,9 @@ class Study:
         if self._is_fresh:
             return settings
         settings = replace(settings, n_starts=1)
-        return (
-            settings if "learning_rate" in self._given else defaults.gentle(settings, self._given)
-        )
+        if "learning_rate" in self._given:
+            return settings
+        return defaults.gentle(settings, self._given)
 
     def _training(self, data: Data, settings: Settings, seed: int | None = None) -> Training:
         rng = self._rng if seed is None else np.random.default_rng(seed)

@@ -175,21 +175,25 @@ def test_divergence_returns_sound_parameters(method, rate):
     assert np.isfinite(np.append(dense(result.model.couplings), result.model.fields)).all()
 
 
-def test_ctrl_c_keeps_the_training_so_far(monkeypatch):
-    options = QUICK | {"schedule": "constant"}
-    wanted, update = (
-        ebm.fit(RBM, ROWS, **options | {"epochs": None, "n_updates": 7}),
-        Trainer.update,
-    )
+def interrupt_after(n_updates, monkeypatch):
+    calls, update = iter(range(n_updates)), Trainer.update
 
     def interrupted(self, *arguments):
-        if self.n_updates == 7:
+        if next(calls, None) is None:
             raise KeyboardInterrupt
         update(self, *arguments)
 
     monkeypatch.setattr(Trainer, "update", interrupted)
-    result = ebm.fit(RBM, ROWS, **options)
-    assert (result.stopped, result.n_updates) == ("interrupted", 7)
+
+
+def test_ctrl_c_keeps_the_training_so_far(monkeypatch):
+    model = ebm.RBM(300, 100, seed=0)
+    rows = plain.random_rows(model, 300)
+    options = {"method": "pcd", "k": 1, "schedule": "constant", "seed": 0, "threads": 2}
+    wanted = ebm.fit(model, rows, n_updates=1007, **options)
+    interrupt_after(1007, monkeypatch)
+    result = ebm.fit(model, rows, n_updates=5000, **options)
+    assert (result.stopped, result.n_updates) == ("interrupted", 1007)
     assert same(result.model, wanted.model)
 
 
@@ -202,14 +206,7 @@ def test_the_progress_bar(capsys):
 
 @pytest.mark.parametrize("n_done", [903, 1003])
 def test_ctrl_c_keeps_the_best_trial_until_the_training_passes_it(n_done, monkeypatch):
-    calls, update = iter(range(n_done)), Trainer.update
-
-    def interrupted(self, *arguments):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        update(self, *arguments)
-
-    monkeypatch.setattr(Trainer, "update", interrupted)
+    interrupt_after(n_done, monkeypatch)
     result = ebm.fit(RBM, ROWS, method="exact", n_updates=1000, seed=0)
     assert (result.stopped, result.n_updates) == ("interrupted", 100)
 
