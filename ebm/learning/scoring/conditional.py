@@ -4,7 +4,7 @@ Each row has its own chains, which cool and then stay at T = 1. If they mix ther
 If they stay in separate valleys, the weights of their anneal give each valley its share.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,8 @@ class Filled(NamedTuple):
         return Filled(np.zeros(shape), np.zeros(shape), np.ones(shape[0], bool), draws)
 
     def put(self, rows: NDArray[np.intp], part: "Filled") -> None:
-        for whole, values in zip(self, part, strict=True):
+        arrays: tuple[NDArray[Any], ...] = self
+        for whole, values in zip(arrays, part, strict=True):
             whole[rows] = values
 
 
