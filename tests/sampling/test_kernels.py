@@ -92,7 +92,7 @@ def test_one_sweep_keeps_the_exact_law(model, after):
     assert p_value(moved, p) > PASS
 
 
-@on_the_table
+@quick_for_one_model_of_each_kernel
 def test_chains_from_one_state_reach_the_exact_law(model, after):
     run = after(model, T, 60, warmup=10, start=np.ones(model.n_units), n_chains=20_000)
     assert p_value(run.states, law(model, T)[1]) > PASS
@@ -124,6 +124,7 @@ def test_the_checks_catch_neighbours_updated_together():
 
 
 @on_the_table
+@pytest.mark.slow
 def test_chains_are_independent(model, after):
     samples = after(model, T, 3000, n_chains=40, keep_every=1).samples
     # Changes between sweeps are nearly white, and would reveal any shared random numbers.
@@ -173,6 +174,7 @@ def large_model(kernel, units):
 
 @pytest.mark.parametrize("units", ["spin", "binary"])
 @pytest.mark.parametrize("kernel", [*KERNELS, "packed"])
+@pytest.mark.slow
 class TestLargeModels:
     @pytest.mark.parametrize("n_clamped", [0, 45])
     def test_running_sums_describe_the_states(self, kernel, units, n_clamped, after):
@@ -230,6 +232,7 @@ def test_zero_temperature_tosses_a_coin_for_ties_only(kernel, after):
 
 @pytest.mark.parametrize("size", [16, 32])
 @pytest.mark.parametrize("kernel", ["sparse", "dense", "bipartite", "sites", "packed"])
+@pytest.mark.slow
 def test_the_square_lattice_at_tc_matches_published_values(kernel, size, after):
     model = ebm.Ising(ebm.lattice.square(size))
     run = after(model, TC, 20_000, warmup=4 * size**2, n_chains=32, seed=0)
