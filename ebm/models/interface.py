@@ -34,9 +34,11 @@ class CustomModel:
         missing = [name for name in ("n_units", "units", "energy") if not hasattr(model, name)]
         if missing:
             hint = "For a lattice or graph, pass ebm.Ising(graph)."
+            if hasattr(model, "model"):
+                hint = "Pass its .model."
             raise TypeError(
                 f"model must have n_units, units and energy, but this {type(model).__name__} lacks "
-                f"{', '.join(missing)}. {'Pass its .model.' if hasattr(model, 'model') else hint}"
+                f"{', '.join(missing)}. {hint}"
             )
         self._model = model
         self.n_units = count("model.n_units", model.n_units)

@@ -9,11 +9,10 @@ from ebm.learning.comparison.request import Request
 from ebm.learning.comparison.sizes import n_parameters
 from ebm.learning.comparison.terms import Terms
 from ebm.learning.scoring.score import score
-from ebm.learning.training.length import Split, may_overfit, splits
+from ebm.learning.training.length import TIE, Split, may_overfit, splits
 from ebm.sampling.progress import Progress
 from ebm.sampling.workers import Workers
 
-_TIE = 0.02  # nats
 _SCORE_WORK = 3e8  # about nanoseconds
 
 
@@ -51,10 +50,10 @@ def fairest(longest: int, trial: Callable[[int], list[float]]) -> int:
     for k in range(longest.bit_length()):
         scores.append(trial(longest >> k))
         losses = np.max(scores, axis=0) - scores
-        if (losses[-2:] > _TIE).all():  # shorter still would serve none
+        if (losses[-2:] > TIE).all():  # shorter still would serve none
             break
     worst = losses.max(axis=1)
-    return longest >> int(np.argmax(worst <= worst.min() + _TIE))
+    return longest >> int(np.argmax(worst <= worst.min() + TIE))
 
 
 def _folds(request: Request, rng: np.random.Generator) -> list[Split]:

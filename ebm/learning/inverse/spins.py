@@ -29,8 +29,9 @@ class Spins:
         is_double = rows.values.size <= _SMALL or worth > _PRECISE
         self.dtype: Any = np.float64 if is_double else np.float32
         self.blocks = [slice(k, k + graph.block) for k in range(0, len(rows), graph.block)]
-        ups = sum(self.shares[block] @ rows.values[block] for block in self.blocks)
-        self.means: FloatArray = np.clip(2 * ups - 1, -1, 1).astype(self.dtype).astype(float)
+        self.means: FloatArray = (
+            np.clip(2 * rows.means() - 1, -1, 1).astype(self.dtype).astype(float)
+        )
         self.x = self.centred(rows.values)
 
     def centred(self, bits: NDArray[Any]) -> NDArray[Any]:

@@ -11,13 +11,15 @@ from ebm.learning.scoring.marginal import MOST_WORK, Marginal
 from ebm.models.interface import CheckedModel
 from ebm.sampling.chains import Bits
 from ebm.sampling.loop import Loop
+from ebm.sampling.workers import serial_blas
 from ebm.thermo.anneal import plan
 from ebm.thermo.anneal.base_rate import smoothed
 
 
 def base_rates(data: Data) -> FloatArray:
     """The means for a fitted base. It is fixed before any chain runs, so Z stays unbiased."""
-    return smoothed(np.einsum("i,ij", data.shares, data.values), data.size)
+    with serial_blas():
+        return smoothed(data.means(), data.size)
 
 
 class Hidden:

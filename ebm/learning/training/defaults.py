@@ -12,7 +12,7 @@ from ebm.learning.training.chains import chain_cost
 from ebm.learning.training.machine import Machine
 from ebm.learning.training.settings import Settings
 
-MAX_LISTED = 20  # units whose states the exact method lists
+_MAX_LISTED = 20  # units whose states the exact method lists
 _FEW_HIDDEN = 10  # up to which clamped averages are sums, also for the sampled methods
 _FEW_LISTED = 12  # beyond which "auto" is never exact
 _SMALL = 12, 24  # hidden and all units, up to which several starts are tried
@@ -99,8 +99,7 @@ def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:
     n_hidden = machine.model.n_hidden
     if _n_rungs(machine) > _MOST_RUNGS and not n_hidden and given.keys() <= {"l1", "l2"}:
         return "pseudolikelihood"
-    n_listed = max(machine.n_listed, n_hidden * machine.hidden_interact)
-    if n_listed > _FEW_LISTED or _SAMPLING & given.keys():
+    if _most_listed(machine) > _FEW_LISTED or _SAMPLING & given.keys():
         return "tempering"
     if "batch_size" in given:
         n_rows = given["batch_size"]
@@ -111,6 +110,11 @@ def auto_method(machine: Machine, data: Data, given: dict[str, Any]) -> str:
     rows = data.subset(slice(n_rows))
     is_quick = update_cost(machine, choose(machine, rows, "exact", given)) < _QUICK_UPDATE
     return "exact" if is_quick else "tempering"
+
+
+def _most_listed(machine: Machine) -> int:
+    """Units whose states either phase of the exact method lists."""
+    return max(machine.n_listed, machine.model.n_hidden * machine.hidden_interact)
 
 
 def _n_rows(machine: Machine, settings: Settings) -> tuple[int, int]:
@@ -137,13 +141,11 @@ def update_cost(machine: Machine, settings: Settings) -> float:
 
 def _require_reach(machine: Machine, settings: Settings) -> None:
     n_hidden = machine.model.n_hidden
-    if settings.method == "exact":
-        n_listed = max(machine.n_listed, n_hidden * machine.hidden_interact)
-        if n_listed > MAX_LISTED:
-            raise ValueError(
-                f'method="exact" would list all states of {n_listed} units, but reaches '
-                f'{MAX_LISTED}. Use method="auto".'
-            )
+    if settings.method == "exact" and (n_listed := _most_listed(machine)) > _MAX_LISTED:
+        raise ValueError(
+            f'method="exact" would list all states of {n_listed} units, but reaches '
+            f'{_MAX_LISTED}. Use method="auto".'
+        )
     n_bytes = sum(_n_rows(machine, settings)) * 40 * (machine.model.n_units + 128)
     if machine.hidden_interact and not settings.clamped_sweeps:
         n_bytes += 16 * settings.batch_size * 2**n_hidden

@@ -15,7 +15,7 @@ _LEAST_SAMPLE = 20
 _MOST_LEVELS = 4
 _MIN_FOLDS = 5
 _MIN_HELD, _MAX_HELD = 100, 1000  # rows, over all folds and in one
-_TIE = 0.02  # nats
+TIE = 0.02  # nats
 _CLEAR_FALL = 0.1
 
 Split = tuple[Data, Data]
@@ -91,5 +91,5 @@ def best_length(longest: int, trial: Callable[[int], dict[str, float]]) -> int:
         is_gaining = held[-1] == max(held) and held[-1] - held[-2] >= (train[-1] - train[-2]) / 2
         if is_gaining and length >= longest // 8:
             return longest
-    is_best = np.add(held, errors)[1:] >= max(held) - _TIE
+    is_best = np.add(held, errors)[1:] >= max(held) - TIE
     return lengths[int(np.flatnonzero(is_best)[-1])]

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.special import xlogy
 
-from ebm.exact.layered import unbonded_units
-from ebm.learning.parameters import Parameters, parameters_of, with_parameters
+from ebm.exact.layered import unbonded
+from ebm.learning.parameters import Parameters, as_matrix, parameters_of, with_parameters
 from ebm.learning.training.edges import Edges
 from ebm.learning.training.tiled import Tiled
 from ebm.learning.training.wiring import Wiring, hidden_interact
@@ -59,11 +59,11 @@ class Machine:
     @cached_property
     def summed(self) -> NDArray[np.bool_]:
         """The units that the exact method need not list."""
+        visible = np.arange(self.model.n_units) < self.n_visible
         if isinstance(self.model, RBM):
-            visible = np.arange(self.model.n_units) < self.n_visible
             return visible if self.n_visible > self.model.n_hidden else ~visible
-        graph = self.start._replace(couplings=np.ones(len(self.start.couplings)))
-        return unbonded_units(with_parameters(self.model, graph))
+        edges = self.start._replace(couplings=np.ones(len(self.start.couplings)))
+        return unbonded(as_matrix(self.model, edges), visible)
 
     @property
     def n_listed(self) -> int:

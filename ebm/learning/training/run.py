@@ -110,13 +110,13 @@ class Training:
             self._best = first, 0, self._sound
         loop.progress.plan(n_updates)
         for epoch in range(1, n_epochs + 1):
-            is_entry = watch.n_entries != 0 and (epoch % stride == 0 or epoch in scored)
-            is_entry |= watch.n_entries != 0 and epoch == n_epochs
+            is_last = epoch == n_epochs
+            is_entry = watch.n_entries != 0 and (is_last or epoch % stride == 0 or epoch in scored)
             batches = trainer.batches()[: n_updates - trainer.n_updates]
             for number, picks in enumerate(batches, 1):
                 trainer.update(picks, loop.workers)
                 loop.progress.advance(1)
-                is_due = number == len(batches) and (is_entry or epoch == n_epochs)
+                is_due = number == len(batches) and (is_entry or is_last)
                 if (is_due or trainer.n_updates % _CHECK_EVERY == 0) and not self.keep_if_sound():
                     self.stopped = "diverged"
                     return

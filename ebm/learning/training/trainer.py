@@ -32,7 +32,7 @@ class Trainer:
         self.wiring = machine.wiring(
             start, np.float64 if settings.method == "exact" else np.float32
         )
-        self.batch_size = min(settings.batch_size, len(data))
+        self.batch_size = settings.batch_size
         self.n_batches = -(-len(data) // self.batch_size)
         self.optimizer = Optimizer(settings, machine.is_spin)
         self.n_updates = 0
@@ -96,7 +96,7 @@ class Trainer:
         offsets, excess = self._rows[2:]
         in_data, in_model = self._sums[:, : len(excess)]
         np.add(in_data, in_model, out=excess)
-        if self._settings.centered and batch.total:
+        if self._settings.centered:
             rate = max(1 / (self.n_updates + 1), _OFFSET_RATE)
             offsets += rate * (in_data / batch.total - offsets)
         self.wiring.move(self._rows, self.optimizer.rules(self.n_updates), workers)
