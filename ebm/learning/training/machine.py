@@ -10,6 +10,7 @@ from scipy.special import xlogy
 
 from ebm.exact.layered import unbonded
 from ebm.learning.parameters import Parameters, as_matrix, parameters_of, with_parameters
+from ebm.learning.training.doubled import DoubledRBM
 from ebm.learning.training.edges import Edges
 from ebm.learning.training.tiled import Tiled
 from ebm.learning.training.wiring import Wiring, hidden_interact
@@ -28,6 +29,8 @@ class Machine:
     def __init__(self, model: TwoStateModel) -> None:
         self.model, self.n_visible, self.is_spin = model, model.n_visible, model.units == "spin"
         self.start = parameters_of(model).substituted(*((2, -1) if self.is_spin else (1, 0)))
+        self.n_tied = model.n_hidden // 2 if isinstance(model, DoubledRBM) else 0  # pairs
+        self.n_parameters = self.start.size - self.n_tied * (self.n_visible + 1)
         self.largest = float(np.abs(self.start.couplings).max(initial=0))
         is_weak = self.largest < _UNTRAINED * (4 if self.is_spin else 1)
         self.is_new = is_weak and not model.fields.any()

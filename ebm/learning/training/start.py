@@ -22,6 +22,9 @@ def fresh_start(machine: Machine, data: Data, rng: np.random.Generator) -> Param
     # Both the model's seed and the fit's take part.
     own = start.couplings / (np.sqrt(np.mean(np.append(start.couplings, 0) ** 2)) or 1)
     noise = (own + rng.standard_normal(len(upper))) / np.sqrt(2)
+    if machine.n_tied:
+        copies = noise.reshape(machine.n_visible, 2, machine.n_tied)
+        copies[:, 1] = copies[:, 0]
     weights = noise * spread * (upper >= machine.n_visible)
     pulls = (np.bincount(i, weights * means[j], len(means)) for i, j in (start[:2], start[1::-1]))
     return start._replace(couplings=weights, fields=logit(means) - sum(pulls))

@@ -121,7 +121,7 @@ class Study:
             return []
         if "validation" in self._given:
             return [(self._data, self._given["validation"])]
-        if self._is_auto and length.may_overfit(self._data, self._machine.start.size):
+        if self._is_auto and length.may_overfit(self._data, self._machine.n_parameters):
             return list(length.splits(self._data, self._rng))
         return []
 

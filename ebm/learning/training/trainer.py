@@ -93,6 +93,8 @@ class Trainer:
         for phase, sums in zip(self._phases, self._sums, strict=True):
             phase.end(batch)
             np.dot(phase.shares, phase.means, out=sums)
+        if self._machine.n_tied:
+            self._tie()
         offsets, excess = self._rows[2:]
         in_data, in_model = self._sums[:, : len(excess)]
         np.add(in_data, in_model, out=excess)
@@ -101,3 +103,14 @@ class Trainer:
             offsets += rate * (in_data / batch.total - offsets)
         self.wiring.move(self._rows, self.optimizer.rules(self.n_updates), workers)
         self.n_updates += 1
+
+    def _tie(self) -> None:
+        """Give both copies of a hidden unit the mean of their columns.
+
+        Their gradients, offsets and steps then have the same bits. Left alone, they would differ
+        by rounding, which grows wherever the copies gain by parting.
+        """
+        first, n = self.wiring.hidden[0], self._machine.n_tied
+        for rows in self._rows.means, self._sums:
+            one, other = rows[:, first : first + n], rows[:, first + n : first + 2 * n]
+            one[...] = other[...] = (one + other) / 2
