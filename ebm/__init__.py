@@ -18,7 +18,7 @@ from ebm.sampling.tempered_run import TemperedRun
 from ebm.stats import Estimate
 
 if TYPE_CHECKING:
-    from ebm import learning, plot, thermo
+    from ebm import learning, plot, quantum, thermo
     from ebm.learning import compare, datasets, fit, log_likelihood
     from ebm.thermo import disorder_average, log_partition
 
@@ -48,6 +48,7 @@ __all__ = [
     "log_partition",
     "minimize",
     "plot",
+    "quantum",
     "recall",
     "sample",
     "sherrington_kirkpatrick",
@@ -59,7 +60,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """The analysis tools load on first use, which keeps a first result quick."""
-    if name in ("learning", "plot", "thermo"):
+    if name in ("learning", "plot", "quantum", "thermo"):
         return importlib.import_module(f"ebm.{name}")
     if name in ("disorder_average", "log_partition"):
         return getattr(importlib.import_module("ebm.thermo"), name)

@@ -63,7 +63,8 @@ def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Vector)
     if not wanted.is_float:
         resize = builder.sext if given.dtype.bitwidth < wanted.dtype.bitwidth else builder.trunc
         return (builder.fptosi if given.is_float else resize)(value, wanted.llvm)
-    return (builder.fpext if given.is_float else builder.sitofp)(value, wanted.llvm)
+    resize = builder.fpext if given.dtype.bitwidth < wanted.dtype.bitwidth else builder.fptrunc
+    return (resize if given.is_float else builder.sitofp)(value, wanted.llvm)
 
 
 def _common(*operands: Any) -> Vector | None:
@@ -74,7 +75,7 @@ def _common(*operands: Any) -> Vector | None:
 
 def _define(name: str, on_integers: str, on_floats: str = "", comparison: str = "") -> None:
     def result_type(x: Any, y: Any) -> Vector | None:
-        vector = _common(x, y)
+        vector = None if isinstance(x, types.BaseTuple) else _common(x, y)
         return Vector(types.boolean, vector.width) if vector and comparison else vector
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:

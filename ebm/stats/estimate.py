@@ -99,6 +99,8 @@ class Estimate:
                 threshold=100,
             )
             return labels
+        if np.iscomplexobj(self.value):
+            return f"({self.value:{spec or '.6g'}}) ± {self.error:{spec or '.2g'}}"
         value, error = float(self.value), float(self.error)
         if spec or not (math.isfinite(value) and 0 < error < math.inf):
             return f"{value:{spec or '.6g'}} ± {error:{spec or '.2g'}}"

@@ -1,0 +1,72 @@
+"""The size of a step of stochastic reconfiguration, and its diagonal shift."""
+
+import math
+
+import numpy as np
+
+from ebm.quantum.reconfiguration import solve
+from ebm.quantum.tangent import Array, Tangent
+from ebm.sampling.workers import Workers
+
+TUNE = dict(first=0.4, top=1.0, shift=0.01, target=-0.3, gain=0.1, turn=0.2, weights=0.5, clip=5.0)
+
+
+class Control:
+    """Turns residuals sqrt(w) (E_loc - E) into a change of the parameters.
+
+    A step is imaginary time: 2 * learning_rate, as in NetKet. Where the user fixed the rate, nothing
+    here limits it.
+
+    Parameters
+    ----------
+    strength
+        The scale of a local excitation, which makes the defaults independent of the unit of energy.
+    n_ties
+        The weights that move with each parameter.
+    """
+
+    def __init__(
+        self, strength: float, n_ties: int, learning_rate: float | None, diag_shift: float | None
+    ) -> None:
+        self._strength, self._n_ties = strength, n_ties
+        self._given_rate, self._given_shift = learning_rate, diag_shift
+        self._time, self._caution = TUNE["first"] / strength, 1.0
+        self._last: Array | None = None
+        self.learning_rate, self.diag_shift = math.nan, math.nan  # of the last step
+
+    @property
+    def is_automatic(self) -> bool:
+        return self._given_rate is None
+
+    def change(self, tangent: Tangent, residuals: Array, workers: Workers) -> Array:
+        # The curvature of ln cosh, which the metric leaves out, acts in proportion to the residuals.
+        # A shift in the same proportion keeps it harmless, and vanishes at an eigenstate.
+        spread = float(np.linalg.norm(residuals)) / self._strength
+        shift = self._given_shift
+        self.diag_shift = (
+            TUNE["shift"] * self._caution * self._n_ties * spread + 1e-10
+            if shift is None
+            else shift
+        )
+        direction = solve(tangent, residuals, self.diag_shift, workers)
+        self.learning_rate = self._given_rate or self._rate(tangent, direction)
+        return -2 * self.learning_rate * direction
+
+    def _rate(self, tangent: Tangent, direction: Array) -> float:
+        motion = tangent.times(direction)
+        speed = float(np.linalg.norm(motion))
+        if self._last is not None:
+            before = tangent.times(self._last)
+            if norms := speed * np.linalg.norm(before):
+                # Steps that undo each other are too long, and steps that agree are too short.
+                agreement = np.vdot(before, motion).real / norms
+                self._time *= math.exp(TUNE["gain"] * min(agreement - TUNE["target"], 0.3))
+        self._time = min(self._time, TUNE["top"] / self._caution / self._strength)
+        self._last = direction
+        size = float(np.linalg.norm(direction)) * self._n_ties**0.5
+        return 0.5 / max(1 / self._time, speed / TUNE["turn"], size / TUNE["weights"])
+
+    def take_care(self) -> None:
+        """After a step has gone astray."""
+        self._caution *= 2
+        self._last = None
