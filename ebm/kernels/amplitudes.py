@@ -32,6 +32,7 @@ class Network(NamedTuple):
 
 class Scratch(NamedTuple):
     spins: NDArray[np.float64]  # (2 * site + 1, lane): s, then -s, then 1
+    fields: NDArray[Any]  # (4, lane)
     shares: NDArray[Any]  # (2 * hidden unit, lane): p and q in turn
     branches: NDArray[Any]  # (2 * branch, lane): the terms of psi, then the proposed ones
     scales: NDArray[np.float64]  # (branch, lane)
@@ -92,17 +93,27 @@ def set_spins(states: NDArray[np.int8], block: int, scratch: Scratch) -> None:
 
 
 @inline
-def _prepare_unit(network: Network, scratch: Scratch, copy: int, f: int) -> tuple[Lanes, Lanes]:
-    """Set a hidden unit's shares. Its cosh is the first result times e to the second."""
-    field = filled(network.parameters, 0.0)
-    for i in range(len(network.parameters)):
+def _set_fields(network: Network, scratch: Scratch, copy: int, first: int) -> None:
+    """The fields of four filters. One sum alone would wait for each of its additions."""
+    W, last = network.parameters, network.n_filters - 1
+    f0, f1, f2, f3 = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    x0 = x1 = x2 = x3 = filled(W, 0.0)
+    for i in range(len(W)):
         spin = fetch(scratch.spins, network.sources[copy, i])
-        field = field + spread(network.parameters[i, f]) * spin
+        x0, x1 = x0 + spread(W[i, f0]) * spin, x1 + spread(W[i, f1]) * spin
+        x2, x3 = x2 + spread(W[i, f2]) * spin, x3 + spread(W[i, f3]) * spin
+    for k, field in enumerate((x0, x1, x2, x3)):
+        put(scratch.fields, k, field)
+
+
+@inline
+def _set_shares(scratch: Scratch, unit: int, field: Lanes) -> tuple[Lanes, Lanes]:
+    """The unit's cosh is the first result times e to the second."""
     positive = to_bits(real(field) > 0.0)
     field = pick(field, positive, field * -1.0)
     large = phase(field)
     small = conjugate(large) * exp(real(field) * -2.0)
-    scale, unit = inverse(large + small), copy * network.n_filters + f
+    scale = inverse(large + small)
     put(scratch.shares, 2 * unit, pick(large, positive, small) * scale)
     put(scratch.shares, 2 * unit + 1, pick(small, positive, large) * scale)
     return (large + small) * 0.5, real(field)
@@ -123,7 +134,10 @@ def prepare(network: Network, scratch: Scratch) -> tuple[Lanes, Lanes]:
         term, scale = term * phase(field), real(field)
         for copy in range(branch * n_ties, (branch + 1) * n_ties):
             for f in range(network.n_filters):
-                factor, logarithm = _prepare_unit(network, scratch, copy, f)
+                if f % 4 == 0:
+                    _set_fields(network, scratch, copy, f)
+                unit = copy * network.n_filters + f
+                factor, logarithm = _set_shares(scratch, unit, fetch(scratch.fields, f % 4))
                 term, scale = term * factor, scale + logarithm
                 if f % 8 == 0:  # a long product would underflow
                     power, logarithm = split_off(squared(term))

@@ -90,15 +90,17 @@ def _jacobian(network: Network, scale: Lanes, scratch: Scratch, out: NDArray[Any
                 else share * (1 / n_ties)
             )
             put(scratch.shares, 2 * copy * n_filters, slope)  # the first filter is done with
-        for i in range(0, n_rows, 2):
-            j = min(i + 1, n_rows - 1)  # two sums at once hide each other's latency
-            first = second = filled(out, 0.0)
+        for i0 in range(0, n_rows, 4):  # one sum alone would wait for each of its additions
+            i1, i2, i3 = min(i0 + 1, n_rows - 1), min(i0 + 2, n_rows - 1), min(i0 + 3, n_rows - 1)
+            x0 = x1 = x2 = x3 = filled(out, 0.0)
             for copy in range(len(sources)):
                 slope = fetch(scratch.shares, 2 * copy * n_filters)
-                first = first + slope * fetch(scratch.spins, sources[copy, i])
-                second = second + slope * fetch(scratch.spins, sources[copy, j])
-            emit(out, (i * n_columns + f) * out.shape[1] + at, first)
-            emit(out, (j * n_columns + f) * out.shape[1] + at, second)
+                x0 = x0 + slope * fetch(scratch.spins, sources[copy, i0])
+                x1 = x1 + slope * fetch(scratch.spins, sources[copy, i1])
+                x2 = x2 + slope * fetch(scratch.spins, sources[copy, i2])
+                x3 = x3 + slope * fetch(scratch.spins, sources[copy, i3])
+            for i, total in ((i0, x0), (i1, x1), (i2, x2), (i3, x3)):
+                emit(out, (i * n_columns + f) * out.shape[1] + at, total)
 
 
 @kernel

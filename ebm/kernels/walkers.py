@@ -1,4 +1,4 @@
-"""Heat-bath sampling of |psi|^2, one chain in each lane.
+"""Heat-bath sampling of a power of |psi|^2, one chain in each lane.
 
 Unlike Metropolis's rule, it does not accept every flip of a uniform state, so it keeps no parity.
 """
@@ -18,9 +18,10 @@ from ebm.kernels.amplitudes import (
     select,
     set_spins,
 )
+from ebm.kernels.exponentials import exp
 from ebm.kernels.jit import inline, kernel
 from ebm.kernels.planes import fetch, pick, put, squared
-from ebm.kernels.streams import close_stream, next_bits, open_stream
+from ebm.kernels.streams import NOISE_UNIT, close_stream, logistic, next_bits, open_stream
 from ebm.kernels.vectors import LANES, Lanes, convert, splat, sqrt, store, to_bits
 
 _FRESH = 16  # sweeps after which the shares are computed anew
@@ -61,6 +62,7 @@ def walk(
     network: Network,
     moves: Flips,
     n_common: int,
+    power: float,
     states: NDArray[np.int8],
     streams: NDArray[np.uint32],
     made: NDArray[np.bool_],
@@ -84,13 +86,13 @@ def walk(
                 weight = squared(prepare(network, scratch)[0])
             for move in range(n_common if sweep % _RARE else len(moves.starts) - 1):
                 bits, stream = next_bits(stream)
-                uniform = (convert(bits >> 1, np.float64) + 0.5) * 2.0**-31
+                odds = exp(convert(logistic(bits), np.float64) * (NOISE_UNIT / power))
                 lanes = allowed(moves, move, scratch)
                 while lanes:
                     served, same = select(network, moves, move, lanes, scratch)
                     proposed = squared(propose(scratch, same))
                     # Between two nodes the flip is made, so that a chain finds its way out.
-                    taken = served & ~to_bits(uniform * weight > (1.0 - uniform) * proposed)
+                    taken = served & ~to_bits(odds * weight > proposed)
                     if taken:
                         norm = _accept(moves, move, taken, same, scratch)
                         weight = pick(proposed * norm * norm, taken, weight)

@@ -1,5 +1,6 @@
 """The shape of an RBM wave function: how a few parameters make all its weights."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -104,18 +105,14 @@ class Ansatz:
 
         parameters: NDArray[Any] = noise(*self.shape) * 0.01
         if not self.is_bare:
-            crowding = max(len(self.ties) * self.n_filters / n_sites, 1) ** 0.5
-            parameters *= TUNE["noise"] / 0.01 / np.sqrt(n_sites) / crowding
+            # Many copies add up, so each is smaller.
+            size = min(1 / math.sqrt(len(self.ties) * self.n_filters / n_sites), 0.5)
+            parameters = noise(*self.shape) * 0.4 * size / math.sqrt(n_sites)
             filters = np.arange(self.n_filters)
             sites = filters * max(n_sites, self.n_filters) // self.n_filters % n_sites
-            parameters[sites, filters] += (
-                TUNE["hold"] + TUNE["spread"] * noise(self.n_filters)
-            ) / crowding
+            parameters[sites, filters] += size * (1 + 0.3 * noise(self.n_filters))
         parameters[n_sites:, self.n_filters :] = 0  # the corner means nothing
         return parameters
-
-
-TUNE = dict(noise=0.15, hold=0.4, spread=0.1)
 
 
 def identity(n_sites: int) -> Permutations:

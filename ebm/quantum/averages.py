@@ -103,10 +103,12 @@ def sampled(
     workers: Workers,
     least: int = DEFAULT_SAMPLES,
     budget: float = _BUDGET,
+    power: float = 1.0,
 ) -> Estimate:
     """From new chains for each wave, which comes with the hints for its moves.
 
     Without `n_samples` it takes `least`, and starts over with more while the verdict is bad.
+    The chains follow |psi|^2 to that `power`.
     """
     n_samples = sampling.n_samples or least
     n_chains = sampling.n_chains or min(_N_CHAINS, max(n_samples // 64, LANES), n_samples)
@@ -117,6 +119,7 @@ def sampled(
     while True:
         bins = Bins(quantity.n_series, n_chains, quantity.n_items)
         for wave, chains in walkers:
+            chains.power = power
             chains.warm_up(wave, n_warm_up, workers)
         for start in range(0, n_sweeps, step):
             size = min(step, n_sweeps - start)

@@ -13,7 +13,6 @@ from ebm.quantum.signs import find_sign_rule
 from ebm.quantum.symmetry import character_table, find_group
 from ebm.quantum.terms import Terms
 
-TUNE = dict(tied=4, exchange=6, projected=0.5)
 _MOST_HIDDEN = 6000  # units in all copies, which sets the cost of a step
 
 
@@ -75,7 +74,7 @@ def _tied(
     ties = group[sign_characters(base.space, base.sign_rule, group) != 0]
     spin_flip = H.keeps_spin_flip and base.space.is_flippable
     if alpha is None:
-        per_site = TUNE["exchange" if any(len(flip) > 1 for flip in H.flips) else "tied"]
+        per_site = 6 if any(len(flip) > 1 for flip in H.flips) else 4
         n_filters = per_site * max(round(n_sites / len(ties)), 1)
         most = _MOST_HIDDEN if len(ties) >= n_sites else max(_MOST_HIDDEN * 4 // n_sites, n_sites)
         n_filters = max(min(n_filters, most // len(ties)), 1)
@@ -104,14 +103,20 @@ def _projected(
             row for k, row in enumerate(table) if not (H.is_real and _is_conjugate(row, table[:k]))
         ]
     if alpha is None:
-        alpha = max(TUNE["projected"], min(12 / space.n_sites, 2), 4 / len(group))
+        alpha = max(0.5, min(12 / space.n_sites, 2), 4 / len(group))
     found = []
     for flip in flips:
         for row in rows:
             fixed = {"spin_flip": flip, "total_sz": part.total_sz, "z_parity": part.z_parity}
             sector = Sector(group, row, **fixed) if len(group) > 1 else Sector(**fixed)
+            is_whole = sector.group is None and all(value is None for value in fixed.values())
             n_filters = max(round(alpha * space.n_sites), 1)
-            ansatz = replace(base, n_filters=n_filters, spin_flip=flip == natural, sector=sector)
+            ansatz = replace(
+                base,
+                n_filters=n_filters,
+                spin_flip=flip == natural,
+                sector=None if is_whole else sector,
+            )
             if design.is_nonzero(design.require_room(ansatz)):
                 found.append(Candidate(ansatz, complex))
     return found

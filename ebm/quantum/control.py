@@ -8,7 +8,12 @@ from ebm.quantum.reconfiguration import solve
 from ebm.quantum.tangent import Array, Tangent
 from ebm.sampling.workers import Workers
 
-TUNE = dict(first=0.4, top=1.0, shift=0.01, target=-0.3, gain=0.1, turn=0.2, weights=0.5, clip=5.0)
+# Times are in units of 1 / strength.
+_FIRST_TIME, _LONGEST_TIME = 0.4, 1.0
+_SHIFT = 0.01
+_AGREEMENT = -0.3  # the cosine between successive steps that the time settles at
+_TURN = 0.2  # the angle by which one step may turn the state
+_MOVE = 0.5  # the norm by which it may change the weights
 
 
 class Control:
@@ -30,7 +35,7 @@ class Control:
     ) -> None:
         self._strength, self._n_ties = strength, n_ties
         self._given_rate, self._given_shift = learning_rate, diag_shift
-        self._time, self._caution = TUNE["first"] / strength, 1.0
+        self._time, self._caution = _FIRST_TIME / strength, 1.0
         self._last: Array | None = None
         self.learning_rate, self.diag_shift = math.nan, math.nan  # of the last step
 
@@ -38,17 +43,15 @@ class Control:
     def is_automatic(self) -> bool:
         return self._given_rate is None
 
-    def change(self, tangent: Tangent, residuals: Array, workers: Workers) -> Array:
+    def change(self, tangent: Tangent, residuals: Array, is_exact: bool, workers: Workers) -> Array:
         # The curvature of ln cosh, which the metric leaves out, acts in proportion to the residuals.
         # A shift in the same proportion keeps it harmless, and vanishes at an eigenstate.
         spread = float(np.linalg.norm(residuals)) / self._strength
         shift = self._given_shift
         self.diag_shift = (
-            TUNE["shift"] * self._caution * self._n_ties * spread + 1e-10
-            if shift is None
-            else shift
+            _SHIFT * self._caution * self._n_ties * spread + 1e-10 if shift is None else shift
         )
-        direction = solve(tangent, residuals, self.diag_shift, workers)
+        direction = solve(tangent, residuals, self.diag_shift, workers, rough=not is_exact)
         self.learning_rate = self._given_rate or self._rate(tangent, direction)
         return -2 * self.learning_rate * direction
 
@@ -60,11 +63,11 @@ class Control:
             if norms := speed * np.linalg.norm(before):
                 # Steps that undo each other are too long, and steps that agree are too short.
                 agreement = np.vdot(before, motion).real / norms
-                self._time *= math.exp(TUNE["gain"] * min(agreement - TUNE["target"], 0.3))
-        self._time = min(self._time, TUNE["top"] / self._caution / self._strength)
+                self._time *= math.exp(0.1 * min(agreement - _AGREEMENT, 0.3))
+        self._time = min(self._time, _LONGEST_TIME / self._caution / self._strength)
         self._last = direction
         size = float(np.linalg.norm(direction)) * self._n_ties**0.5
-        return 0.5 / max(1 / self._time, speed / TUNE["turn"], size / TUNE["weights"])
+        return 0.5 / max(1 / self._time, speed / _TURN, size / _MOVE)
 
     def take_care(self) -> None:
         """After a step has gone astray."""

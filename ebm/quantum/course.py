@@ -17,9 +17,10 @@ FIRST_SAMPLES, MOST_SAMPLES = 256, 2048
 ERROR_PER_V_SCORE = 0.125  # the usual relative error of the energy
 
 _SHORTEST = 25  # steps in a window
+_PATIENCE = 200, 5e8  # the steps and the work before which a stall may be a saddle
 _MOST_RETURNS = 8
 # A V-score is good enough once this much work is done. Work is in about nanoseconds.
-_GOALS = (1e-13, 0.0), (1e-7, 2e9), (3e-6, 1e10)
+_GOALS = (1e-13, 0.0), (1e-6, 1e9), (3e-5, 3e9), (2e-4, 3e10)
 
 
 class Window(NamedTuple):
@@ -86,7 +87,7 @@ class Course:
         steps = np.array(descent.steps[self._first :])
         energies, variances = steps[len(steps) // 3 :, :2].T  # the start still belongs to the last
         noise = 0.0 if descent.is_exact else energies.std() * math.sqrt(2 / len(energies))
-        window = Window(energies.mean(), noise, float(np.median(variances)), descent.settled)
+        window = Window(energies.mean(), noise, float(variances.mean()), descent.settled)
         is_stalled = self.last is not None and not self._has_gained(self.last, window)
         self._first, self._first_work, self.last = len(descent.steps), descent.work, window
         if not self._best or window.energy - window.error < self._best.energy + self._best.error:
@@ -98,7 +99,8 @@ class Course:
             self._n_stalls = 0
         score = self.v_score(window)
         is_good = any(score < goal and descent.work >= work for goal, work in _GOALS)
-        self.stopped = "converged" if is_good or self._n_stalls >= 2 else None
+        is_late = len(descent.steps) >= _PATIENCE[0] and descent.work >= _PATIENCE[1]
+        self.stopped = "converged" if is_good or (is_late and self._n_stalls >= 2) else None
 
     def _has_gained(self, before: Window, after: Window) -> bool:
         """The longer it has taken, the more a window must gain."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ebm.quantum.averages import Sampling
-from ebm.quantum.control import TUNE, Control
-from ebm.quantum.ensembles import MAX_STATES, Chains, FullSum, Measurement
+from ebm.quantum.control import Control
+from ebm.quantum.ensembles import Chains, FullSum, Measurement, is_worth_summing
 from ebm.quantum.expectation import wave_for
 from ebm.quantum.products import FLOPS
 from ebm.quantum.reconfiguration import costs
@@ -18,8 +18,8 @@ from ebm.quantum.terms import Terms, elements
 from ebm.quantum.wave import MAX_WEIGHT, Wave
 from ebm.sampling.workers import Workers
 
-_SUM_PER_SAMPLE = 4  # a full sum of this many states for each sample is the better buy
-_PYTHON = 4e5  # the work of a step outside the kernels, in about nanoseconds
+_PYTHON = 1.5e5  # the work of a step outside the kernels, in about nanoseconds
+_EFFECTIVE, _FLATTEST = 0.5, 0.3  # the share of samples that count, and the lowest power of |psi|^2
 _MEMORY = 40  # steps in the running mean of the parameters, at most
 
 
@@ -82,16 +82,17 @@ class Descent:
     def set_samples(self, n_samples: int) -> None:
         """Use this many from now on, or the full sum if that is about as cheap."""
         self.n_samples, sampling, space = n_samples, self.settings.sampling, self.ansatz.space
-        group, flips = self.ansatz.invariance
-        affordable = min(_SUM_PER_SAMPLE * n_samples * len(group) * (1 + flips), MAX_STATES)
-        if sampling.full_sum or (sampling.full_sum is None and space.dimension <= affordable):
+        is_cheap = sampling.full_sum is None and is_worth_summing(self.ansatz, n_samples)
+        if sampling.full_sum or is_cheap:
             self.ensemble = FullSum(space, self.ansatz)
             return
         n_chains = sampling.n_chains or min(max(n_samples // 512 * 32, 32), 256, n_samples)
         if isinstance(self.ensemble, Chains) and self.ensemble.n_chains == n_chains:
             self.ensemble.n_samples = n_samples
             return
+        power = self.ensemble.power if isinstance(self.ensemble, Chains) else 1.0
         self.ensemble = Chains(self.ansatz, self.H.flips, n_chains, n_samples, self._rng)
+        self.ensemble.power = power
         wave = Wave(self.ansatz, self.parameters, rough=True)
         self.ensemble.warm_up(wave, 32, self._workers)
 
@@ -110,9 +111,9 @@ class Descent:
             return False
         is_real = self.parameters.dtype.kind == "f"
         derivatives = tangent(self.ansatz, measured, is_real)
-        residuals = self._residuals(measured, energy)
+        residuals = (measured.out.values[0] - energy) * np.sqrt(measured.weights)
         change = self.control.change(
-            derivatives, residuals.real if is_real else residuals, self._workers
+            derivatives, residuals.real if is_real else residuals, self.is_exact, self._workers
         )
         shape = derivatives.n_parameters, derivatives.n_samples, derivatives.gram_depth
         self.work += min(costs(*shape).values()) * (1 if is_real else 4) / FLOPS
@@ -121,6 +122,8 @@ class Descent:
             return False
         self._n_averaged += 1
         is_noisy = self.control.is_automatic and not self.is_exact
+        if is_noisy and isinstance(self.ensemble, Chains):
+            self.ensemble.broaden(measured.weights, _EFFECTIVE, _FLATTEST, gain=0.1)
         share = 1 / min(1 + self._n_averaged / 16, _MEMORY) if is_noisy else 1.0
         self.parameters, self.settled = parameters, (1 - share) * self.settled + share * parameters
         n_samples = 0 if self.is_exact else self.n_samples
@@ -129,16 +132,6 @@ class Descent:
             Step(energy, variance, n_samples, control.learning_rate, control.diag_shift)
         )
         return True
-
-    def _residuals(self, measured: Measurement, energy: float) -> Array:
-        deviations, weights = measured.out.values[0] - energy, measured.weights
-        has_nodes = self.parameters.dtype.kind == "c" or not (self.ansatz.branches[2] > 0).all()
-        if has_nodes and self.control.is_automatic and not self.is_exact:
-            # Near a node the local energy diverges, and one sample would decide the step.
-            sizes = np.abs(deviations)
-            limit = TUNE["clip"] * (weights @ sizes)
-            deviations[sizes > limit] *= limit / sizes[sizes > limit]
-        return np.asarray((deviations - weights @ deviations) * np.sqrt(weights))
 
     def return_to(self, parameters: Array) -> None:
         """Go on from earlier parameters, with new chains."""

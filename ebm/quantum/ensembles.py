@@ -36,6 +36,20 @@ class Measurement(NamedTuple):
         return mean, float(self.weights @ np.abs(self.out.values[0] - mean) ** 2)
 
 
+def _weights(out: Outputs, counts: NDArray[Any], power: float) -> FloatArray:
+    """Normalised counts times a power of |psi|^2."""
+    weights = counts * (np.abs(out.amplitudes) * np.exp(out.scales - out.scales.max())) ** (
+        2 * power
+    )
+    return np.asarray(weights / weights.sum())
+
+
+def is_worth_summing(ansatz: Ansatz, n_samples: int) -> bool:
+    """Whether a sum over the orbits of the symmetries costs little more than the samples."""
+    group, flips = ansatz.invariance
+    return ansatz.space.dimension <= min(4 * n_samples * len(group) * (1 + flips), MAX_STATES)
+
+
 class FullSum:
     """Every configuration. With an ansatz, only one of each orbit of its symmetries, which is
     right for operators that have them too."""
@@ -56,8 +70,7 @@ class FullSum:
         self._counts = np.pad(counts, (0, -len(spins) % LANES))
 
     def weigh(self, out: Outputs) -> FloatArray:
-        weights = self._counts * np.abs(out.amplitudes * np.exp(out.scales - out.scales.max())) ** 2
-        return np.asarray(weights / weights.sum())
+        return _weights(out, self._counts, 1.0)
 
     def measure(self, wave: Wave, operators: Elements, workers: Workers) -> Measurement:
         job, out = wave.measuring(self.blocks, operators, derivatives=True)
@@ -72,6 +85,8 @@ class Chains:
     ----------
     n_samples, n_discarded
         The samples of one `measure`, and the sweeps that come before them.
+    power
+        Chains follow this power of |psi|^2, and `measure` weights them back.
     moved
         The sites that some chain has flipped since `warm_up`, global flips aside.
     """
@@ -85,6 +100,7 @@ class Chains:
         rng: np.random.Generator,
     ) -> None:
         self.n_chains, self.n_samples, self.n_discarded = n_chains, n_samples, 0
+        self.power = 1.0
         self._hints, self._rng, n_blocks = hints, rng, -(-n_chains // LANES)
         self.states = to_blocks(ansatz.space.random(n_blocks * LANES, rng))
         self._streams = new_streams(rng, n_blocks)
@@ -103,7 +119,7 @@ class Chains:
         def task(first: int, last: int) -> None:
             chains = self.states, self._streams, made, samples, n_sweeps, wave.scratch()
             ranges = first // max(n_kept, 1), last // max(n_kept, 1)
-            walk(wave.network, flips, n_common, *chains, *ranges)
+            walk(wave.network, flips, n_common, self.power, *chains, *ranges)
 
         cost = n_blocks * (n_sweeps + 0.4) * wave.sweep_cost()
         return Job(task, n_blocks * max(n_kept, 1), max(n_kept, 1), cost), samples, made
@@ -122,6 +138,15 @@ class Chains:
         for start in range(0, n_sweeps, 16):  # short enough for Ctrl-C, and with new moves
             self._advance(wave, min(16, n_sweeps - start), 0, workers)
         self.moved[:] = wave.ansatz.space.dimension == 1
+
+    def broaden(self, weights: FloatArray, effective: float, lowest: float, gain: float) -> None:
+        """Move `power` towards the flattest law that leaves a share of the samples effective.
+
+        Rare configurations and nodes, where local values are large, then enter often and with a
+        small weight, instead of deciding a result now and then. Chains also mix faster.
+        """
+        share = 1 / (np.count_nonzero(weights) * weights @ weights)
+        self.power = min(max(self.power - gain * (share - effective), lowest), 1.0)
 
     def draw(self, wave: Wave, n_sweeps: int, workers: Workers) -> Spins:
         """One sample after each sweep, (sweep, chain, site), turned by a random symmetry."""
@@ -144,9 +169,8 @@ class Chains:
         chain = np.arange(len(self.states) * LANES).reshape(-1, 1, LANES)
         number = np.arange(n_kept)[:, None] * self.n_chains + chain
         counted = (chain < self.n_chains) & (number < self.n_samples)
-        return Measurement(
-            blocks, counted.ravel() / self.n_samples, out, walking.cost + measuring.cost
-        )
+        weights = _weights(out, counted.ravel(), 1 - self.power)
+        return Measurement(blocks, weights, out, walking.cost + measuring.cost)
 
 
 Ensemble: TypeAlias = FullSum | Chains

@@ -40,8 +40,13 @@ class Locals:
 
     def __call__(self, spins: Spins) -> NDArray[Any]:
         """(configuration, operator)"""
+        return self.with_log_sizes(spins)[0]
+
+    def with_log_sizes(self, spins: Spins) -> tuple[NDArray[Any], FloatArray]:
+        """The local values, and ln |psi|, which comes with them for free."""
         out = self.wave.measure(to_blocks(spins), self._elements, self._workers)
-        return out.values[:, : len(spins)].T
+        sizes = np.log(np.abs(out.amplitudes) + 1e-300) + out.scales
+        return out.values[:, : len(spins)].T, sizes[: len(spins)]
 
 
 class _OpaqueLocals(Locals):

@@ -31,9 +31,17 @@ def costs(n_parameters: int, n_samples: int, gram_depth: int) -> dict[str, float
 
 
 def solve(
-    tangent: Tangent, residuals: Array, shift: float, workers: Workers, way: str | None = None
+    tangent: Tangent,
+    residuals: Array,
+    shift: float,
+    workers: Workers,
+    way: str | None = None,
+    rough: bool = False,
 ) -> Array:
-    """The x that minimises |Y x - residuals|^2 + shift |x|^2; of several, the shortest."""
+    """The x that minimises |Y x - residuals|^2 + shift |x|^2; of several, the shortest.
+
+    `rough` allows a relative error near 1e-3, which the noise of samples far exceeds.
+    """
     ways = costs(tangent.n_parameters, tangent.n_samples, tangent.gram_depth)
     if shift < 1e-4 and len(ways) > 1:  # too ill-conditioned for iterations
         del ways["iterative"]
@@ -41,22 +49,23 @@ def solve(
     if way == "parameters":
         return _solve_shifted(tangent.metric(workers), tangent.adjoint(residuals), shift)
     if way == "samples":
-        return tangent.adjoint(_solve_shifted(tangent.gram(workers), residuals, shift))
+        gram = tangent.gram(workers, resolution=shift * rough)
+        return tangent.adjoint(_solve_shifted(gram, residuals, shift))
     force = tangent.adjoint(residuals)
     metric = LinearOperator(
         (len(force),) * 2,
         lambda x: tangent.adjoint(tangent.times(x)) + shift * x,
         dtype=force.dtype,
     )
-    return np.asarray(cg(metric, force, rtol=1e-7, maxiter=10 * _ITERATIONS)[0])
+    return np.asarray(cg(metric, force, rtol=1e-4 if rough else 1e-9, maxiter=10 * _ITERATIONS)[0])
 
 
 def _solve_shifted(matrix: Array, values: Array, shift: float) -> Array:
     """It overwrites the matrix, which is positive semidefinite."""
     if shift > _CUTOFF * np.trace(matrix).real:
-        matrix.flat[:: len(matrix) + 1] += shift
+        matrix[np.diag_indices_from(matrix)] += shift
         factor = linalg.cho_factor(matrix, lower=True, overwrite_a=True, check_finite=False)
-        return np.asarray(linalg.cho_solve(factor, values, check_finite=False))
+        return np.asarray(linalg.cho_solve(factor, values.astype(matrix.dtype), check_finite=False))
     levels, vectors = linalg.eigh(matrix, overwrite_a=True, check_finite=False)
     kept = levels > max(_CUTOFF * levels[-1], 1e-24)
     vectors = vectors[:, kept]

@@ -1,17 +1,18 @@
 """The derivatives of the normalised state by its parameters, on weighted configurations.
 
 Both kinds stand for Y[n, k] = sqrt(w_n) (O_k(s_n) - <O_k>), where O_k = d ln psi / d parameter k.
-The metric is Y^H Y, and the Gram matrix is Y Y^H.
+The metric is Y^H Y, and the Gram matrix is Y Y^H. Only their lower triangles are filled in.
 """
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 
 from ebm.quantum.ansatz import Ansatz
 from ebm.quantum.ensembles import Measurement
-from ebm.quantum.products import square
+from ebm.quantum.products import squares
 from ebm.sampling.workers import Workers
 
 Array: TypeAlias = NDArray[Any]
@@ -36,10 +37,10 @@ class Jacobian:
         return np.asarray(self._transposed @ values.conj()).conj()
 
     def metric(self, workers: Workers) -> Array:
-        return square(self._transposed, workers).T
+        return squares([self._transposed.conj()], workers)
 
-    def gram(self, workers: Workers) -> Array:
-        return square(self._transposed.T, workers)
+    def gram(self, workers: Workers, resolution: float = 0.0) -> Array:
+        return squares([self._transposed.T], workers)
 
 
 class OuterProduct:
@@ -54,29 +55,40 @@ class OuterProduct:
     def _centred(self, values: Array) -> Array:
         return np.asarray(values - self.roots * (self.roots @ values))
 
-    def times(self, change: Array) -> Array:
+    def _uncentred(self, change: Array) -> Array:
         fields = change.reshape(len(self.spins), -1).T @ self.spins
-        return self._centred(np.einsum("jn,jn->n", fields, self.slopes))
+        return np.asarray(np.einsum("jn,jn->n", fields, self.slopes))
+
+    def times(self, change: Array) -> Array:
+        return self._centred(self._uncentred(change))
 
     def adjoint(self, values: Array) -> Array:
         return np.asarray(self.spins @ (self.slopes.conj() * self._centred(values)).T).ravel()
 
     def metric(self, workers: Workers) -> Array:
         means = self.spins @ (self.slopes * self.roots).T
-        total = np.zeros((self.n_parameters,) * 2, means.dtype)
+        total = np.zeros((self.n_parameters,) * 2, means.dtype, order="F")
         for start in range(0, self.n_samples, _BLOCK):
             part = slice(start, start + _BLOCK)
             block = self.spins[:, None, part] * self.slopes[:, part]
             block -= means[..., None] * self.roots[part]
-            total += square(block.reshape(self.n_parameters, -1), workers)
-        return total.T
+            total += squares([block.reshape(self.n_parameters, -1).conj()], workers)
+        return total
 
-    def gram(self, workers: Workers) -> Array:
-        gram = square(self.slopes.T, workers)
-        gram *= square(self.spins.T, workers)
-        gram -= np.outer(gram @ self.roots, self.roots)
-        gram -= np.outer(self.roots, self.roots @ gram)
-        return gram
+    def gram(self, workers: Workers, resolution: float = 0.0) -> Array:
+        """In float32 if eigenvalues below `resolution` are of no interest, and that suffices."""
+        factors = [self.slopes.T, self.spins.T]
+        trace = len(self.spins) * np.vdot(self.slopes, self.slopes).real
+        if trace < 3e6 * resolution:
+            factors = [
+                A.astype(np.complex64 if A.dtype.kind == "c" else np.float32) for A in factors
+            ]
+        gram = squares(factors, workers)
+        # Centring subtracts r u^H + u r^H, where r holds the roots of the weights.
+        means = self.spins @ (self.slopes * self.roots).T
+        u = self._uncentred(means.conj()) - self.roots * np.vdot(means, means).real / 2
+        update = linalg.get_blas_funcs("her2" if gram.dtype.kind == "c" else "syr2", [gram])
+        return np.asarray(update(-1.0, self.roots, u, lower=True, a=gram, overwrite_a=True))
 
 
 Tangent: TypeAlias = Jacobian | OuterProduct

@@ -70,6 +70,7 @@ class Wave:
     def scratch(self) -> Scratch:
         return Scratch(
             aligned_zeros((2 * self.ansatz.space.n_sites + 1, LANES), float),
+            aligned_zeros((4, LANES), self.dtype),
             aligned_zeros((2 * self.n_hidden, LANES), self._working),
             aligned_zeros((2 * self.n_branches, LANES), self.dtype),
             aligned_zeros((self.n_branches, LANES), float),
