@@ -150,8 +150,11 @@ class Chains:
 
     def draw(self, wave: Wave, n_sweeps: int, workers: Workers) -> Spins:
         """One sample after each sweep, (sweep, chain, site), turned by a random symmetry."""
-        blocks = self._advance(wave, n_sweeps, n_sweeps, workers)
-        spins = blocks.reshape(len(self.states), n_sweeps, -1, LANES).transpose(1, 0, 3, 2)
+        # One random ring of moves may have a bottleneck, so each part gets its own.
+        sizes = [min(8, n_sweeps - start) for start in range(0, n_sweeps, 8)]
+        parts = [self._advance(wave, size, size, workers) for size in sizes]
+        shape = len(self.states), -1, len(self.moved), LANES
+        spins = np.hstack([part.reshape(shape) for part in parts]).transpose(1, 0, 3, 2)
         spins = spins.reshape(n_sweeps, -1, len(self.moved))[:, : self.n_chains]
         group, flips = wave.ansatz.invariance
         if len(group) > 1:
