@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ebm.arguments import FloatArray, count
 from ebm.kernels.vectors import LANES
 from ebm.quantum.ensembles import MAX_STATES, Chains, FullSum
-from ebm.quantum.space import Space, Spins
+from ebm.quantum.space import Space
 from ebm.quantum.terms import Sites, elements
 from ebm.quantum.wave import Wave, from_blocks
 from ebm.sampling.sample import ConvergenceWarning
@@ -77,6 +77,7 @@ class Quantity(NamedTuple):
     function: Callable[..., Any] = np.positive
     flipped: Sites = ()  # chains that never flip these sites miss a part of the answer
     resolution: float = 0.0
+    review: Callable[[Estimate, int], Estimate] | None = None  # of a result from so many samples
 
 
 def exactly(value: Any) -> Estimate:
@@ -131,6 +132,8 @@ def sampled(
         )
         if not all(chains.moved[list(quantity.flipped)].all() for _, chains in walkers):
             estimate = replace(estimate, converged=np.zeros(quantity.n_items, bool))
+        if quantity.review:
+            estimate = quantity.review(estimate, n_sweeps * n_chains)
         n_warm_up, n_sweeps = 0, 4 * n_sweeps
         if sampling.n_samples or estimate.converged.all() or n_sweeps * n_chains * cost > budget:
             return estimate
@@ -140,8 +143,8 @@ def warn_unless_converged(estimate: Estimate, sampling: Sampling) -> None:
     """Called by a public function."""
     if sampling.n_samples is None and not np.all(estimate.converged):
         warnings.warn(
-            "The chains are frozen or mix slowly, and the budget is used up. The estimate is "
-            "marked as not converged; give n_samples for a longer run.",
+            "The chains are frozen, mix slowly or rarely meet what is measured, and the budget is "
+            "used up. The estimate is marked as not converged; give n_samples for a longer run.",
             ConvergenceWarning,
             stacklevel=3,
         )
