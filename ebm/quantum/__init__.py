@@ -1,6 +1,11 @@
 """The RBM as a wave function. Hamiltonians, Hilbert spaces and symmetry groups are NetKet's."""
 
 from ebm.quantum.ground import ground_state
+from ebm.quantum.observables.entanglement import renyi_entropy
+from ebm.quantum.observables.geometry import wave_vectors
+from ebm.quantum.observables.overlap import fidelity
+from ebm.quantum.observables.pairs import correlations
+from ebm.quantum.observables.structure import structure_factor
 from ebm.quantum.operators import transverse_field
 from ebm.quantum.reconstruction import Reconstruction, reconstruct
 from ebm.quantum.result import GroundState
@@ -12,7 +17,12 @@ __all__ = [
     "RBMState",
     "Reconstruction",
     "Sector",
+    "correlations",
+    "fidelity",
     "ground_state",
     "reconstruct",
+    "renyi_entropy",
+    "structure_factor",
     "transverse_field",
+    "wave_vectors",
 ]

@@ -1,0 +1,1 @@
+"""What is measured on a state, beside the expectation values of NetKet operators."""
