@@ -3,14 +3,14 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import annealing, cuts, glasses, machines, magnets, processes, tempering, training
+from benchmarks import annealing, cuts, energies, glasses, machines, magnets, processes, reconfiguration, tempering, training
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("rows", nargs="*", help="S1 to S10, S13, learning or memory; or all")
+    parser.add_argument("rows", nargs="*", help="S1 to S13, learning, quantum or memory; or all")
     parser.add_argument("--more", action="store_true", help="add other sizes and chain counts")
-    parser.add_argument("--data", type=Path, help=f"holds {machines.TRAINED} and instances/")
+    parser.add_argument("--data", type=Path, help=f"holds {machines.TRAINED}, instances/, quantum/")
     options = parser.parse_args()
     rows = {
         "S1": lambda: glasses.sparse_glass(options.more),
@@ -23,8 +23,11 @@ def main() -> None:
         "S8": lambda: cuts.cuts(options.more, options.data),
         "S9": lambda: training.epochs(options.more, options.data),
         "S10": lambda: annealing.log_partitions(options.more, options.data),
+        "S11": lambda: reconfiguration.steps(options.more),
+        "S12": reconfiguration.time_to_accuracy,
         "S13": processes.first_result,
         "learning": lambda: training.likelihoods(options.data),
+        "quantum": lambda: energies.energies(options.more, options.data),
         "memory": processes.memory,
     }
     if unknown := [name for name in options.rows if name not in rows]:
