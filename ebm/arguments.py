@@ -65,6 +65,14 @@ def number(name: str, value: ArrayLike) -> float:
     return float(array)
 
 
+def positive_or_none(name: str, value: Any) -> float | None:
+    if value is None:
+        return None
+    if (checked := number(name, value)) <= 0:
+        raise ValueError(f"{name} must be positive, not {checked:g}.")
+    return checked
+
+
 def one_or_each(name: str, value: ArrayLike, size: int, owner: str) -> FloatArray:
     """`size` finite numbers, from one number for all or one for each."""
     array = finite(name, value)

@@ -1,6 +1,7 @@
 """Plots of results. Each takes `ax=` and returns the axes; matplotlib loads on first use."""
 
 from ebm.plot.curves import free_energy, reweighted, thermodynamics
+from ebm.plot.dynamics import evolution
 from ebm.plot.glass import ladder, overlap_distribution
 from ebm.plot.history import trace
 from ebm.plot.inferred import couplings
@@ -20,6 +21,7 @@ __all__ = [
     "couplings",
     "crossing",
     "density_of_states",
+    "evolution",
     "filters",
     "free_energy",
     "ladder",

@@ -1,5 +1,7 @@
 """The RBM as a wave function. Hamiltonians, Hilbert spaces and symmetry groups are NetKet's."""
 
+from ebm.quantum.dynamics.evolve import evolve
+from ebm.quantum.dynamics.result import Evolution
 from ebm.quantum.ground import ground_state
 from ebm.quantum.observables.entanglement import renyi_entropy
 from ebm.quantum.observables.geometry import wave_vectors
@@ -13,12 +15,14 @@ from ebm.quantum.sector import Sector
 from ebm.quantum.state import RBMState
 
 __all__ = [
+    "Evolution",
     "GroundState",
     "RBMState",
     "Reconstruction",
     "Sector",
     "correlations",
     "fidelity",
+    "evolve",
     "ground_state",
     "reconstruct",
     "renyi_entropy",

@@ -1,0 +1,1 @@
+"""Dynamics in real and imaginary time, by the time-dependent variational principle."""

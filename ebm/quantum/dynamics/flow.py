@@ -1,0 +1,119 @@
+"""The equation of motion: S d(parameters)/dt = -i F, or -F in imaginary time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ebm.arguments import require_memory
+from ebm.quantum.averages import WARM_UP, Sampling
+from ebm.quantum.dynamics.drive import Drive
+from ebm.quantum.dynamics.projection import project
+from ebm.quantum.ensembles import MAX_STATES, Chains, Ensemble, FullSum
+from ebm.quantum.fitness import require_suited
+from ebm.quantum.state import RBMState
+from ebm.quantum.tangent import Array, Tangent, tangent
+from ebm.quantum.terms import elements
+from ebm.quantum.wave import MAX_WEIGHT, Wave
+from ebm.sampling.workers import Workers
+
+_SAMPLES = 2**12  # by default, at least
+_SAMPLES_PER_PARAMETER = 4
+_SUM_PER_SAMPLE = 4  # a full sum of this many states for each sample is the better buy
+_N_CHAINS = 128
+_DISCARDED = 2  # sweeps in which the chains catch up with new parameters
+
+
+class LostError(ArithmeticError):
+    """The parameters or their local energies have left the range of the numbers."""
+
+
+class Slope(NamedTuple):
+    """The velocity of the parameters at one point."""
+
+    velocity: Array
+    tangent: Tangent
+
+    def length(self, change: Array) -> float:
+        """The angle by which a small change of the parameters turns the state."""
+        return float(np.linalg.norm(self.tangent.times(change.ravel())))
+
+
+class Flow:
+    """
+    Attributes
+    ----------
+    n_samples
+        For each slope; None for a full sum.
+    is_frozen
+        Whether the chains never make some flip of H in the initial state, and so cannot see it.
+    """
+
+    def __init__(
+        self,
+        drive: Drive,
+        start: RBMState,
+        imaginary: bool,
+        sampling: Sampling,
+        rng: np.random.Generator,
+        workers: Workers,
+    ) -> None:
+        self.drive, self.start, self.imaginary, self._workers = drive, start, imaginary, workers
+        ansatz, size = start.ansatz, start.parameters.size
+        self._elements = elements(drive.probes[:1], ansatz.space, start.dtype)
+        n_samples = sampling.n_samples or max(_SAMPLES, _SAMPLES_PER_PARAMETER * size)
+        n_samples = max(n_samples, sampling.n_chains or 0)
+        group, flips = ansatz.invariance
+        affordable = min(_SUM_PER_SAMPLE * n_samples * len(group) * (1 + flips), MAX_STATES)
+        self._ensemble: Ensemble
+        self.n_samples, self.is_frozen = None, False
+        if sampling.full_sum or (
+            sampling.full_sum is None and ansatz.space.dimension <= affordable
+        ):
+            self._ensemble = FullSum(ansatz.space, ansatz)
+            _require_room(start, self._ensemble.n_samples)
+            return
+        _require_room(start, n_samples)
+        n_chains = sampling.n_chains or min(_N_CHAINS, n_samples)
+        self._ensemble = chains = Chains(ansatz, start.hints, n_chains, n_samples, rng)
+        self.n_samples, chains.n_discarded = n_samples, _DISCARDED
+        wave = Wave(ansatz, start.parameters)
+        chains.warm_up(wave, WARM_UP, workers)
+        chains.draw(wave, -(-n_samples // n_chains), workers)
+        self.is_frozen = not all(chains.moved[list(flip)].all() for flip in start.hints)
+
+    def slope(self, t: float, parameters: Array) -> Slope:
+        derivatives, wanted = self._measure(t, parameters)
+        velocity = project(derivatives, wanted, self.n_samples, self._workers)
+        return Slope(velocity.reshape(parameters.shape), derivatives)
+
+    def residual(self, t: float, parameters: Array, velocity: Array) -> float:
+        """The speed at which the state leaves the exact path. It takes new samples, because a
+        velocity fits its own too well."""
+        derivatives, wanted = self._measure(t, parameters)
+        return float(np.linalg.norm(derivatives.times(velocity.ravel()) - wanted))
+
+    def _measure(self, t: float, parameters: Array) -> tuple[Tangent, Array]:
+        ansatz = self.start.ansatz
+        if not np.abs(parameters[: ansatz.space.n_sites].real).max() <= MAX_WEIGHT:
+            raise LostError
+        if not self.drive.is_constant:
+            require_suited(H := self.drive.at(t), self.start)
+            self._elements = elements([H], ansatz.space, parameters.dtype)
+        with np.errstate(all="ignore"):
+            wave = Wave(ansatz, parameters, rough=self.n_samples is not None)
+            measured = self._ensemble.measure(wave, self._elements, self._workers)
+            energies, weights = measured.out.values[0], measured.weights
+            force = (energies - weights @ energies) * np.sqrt(weights)
+            if not np.isfinite(np.vdot(force, force)):
+                raise LostError
+        return tangent(ansatz, measured, False), -force if self.imaginary else -1j * force
+
+
+def _require_room(state: RBMState, n_samples: int) -> None:
+    size = state.parameters.size
+    rows = sum(state.ansatz.shape) if state.ansatz.is_bare else size
+    require_memory(
+        16 * 4 * (min(size, n_samples) ** 2 + rows * n_samples),
+        f"Evolving {size:,} parameters on {n_samples:,} configurations",
+        "Lower alpha or n_samples, or use a state with symmetries.",
+    )
