@@ -3,7 +3,18 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import annealing, cuts, energies, glasses, machines, magnets, processes, reconfiguration, tempering, training
+from benchmarks import (
+    annealing,
+    cuts,
+    energies,
+    glasses,
+    machines,
+    magnets,
+    processes,
+    reconfiguration,
+    tempering,
+    training,
+)
 
 
 def main() -> None:

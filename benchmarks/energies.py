@@ -64,10 +64,11 @@ def _errors(name: str, n_seeds: int, **settings: Any) -> Line:
     noise = [result.energy.error / -exact for result in results]
     seconds = statistics.median(result.seconds for result in results)
     n_met = sum(error <= target for error in errors)
+    bar = f" ± {statistics.median(noise):.0e}" * any(noise)
     worst = f", worst of {n_seeds} seeds {max(errors):.1e}" * (n_seeds > 1)
     return Line(
         name + ", sampled" * bool(settings),
-        f"{statistics.median(errors):.1e} ± {statistics.median(noise):.0e}{worst}".replace(" ± 0e+00", ""),
+        f"{statistics.median(errors):.1e}{bar}{worst}",
         "exact",
         f"{seconds:.3g} s",
         f"≤ {target:.0e}",

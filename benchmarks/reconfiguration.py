@@ -19,7 +19,13 @@ OUR_STEPS, PEER_STEPS = 50, 3
 ACCURACY = 1e-4
 CHECKPOINTS = np.unique(np.geomspace(20, 1000, 36).astype(int)).tolist()
 # The best of those tried for NetKet's translation-invariant RBM without biases.
-TUNED = {"alpha": 2, "n_samples": 256, "learning_rate": 0.035, "diag_shift": 0.01, "deviation": 0.02}
+TUNED = {
+    "alpha": 2,
+    "n_samples": 256,
+    "learning_rate": 0.035,
+    "diag_shift": 0.01,
+    "deviation": 0.02,
+}
 
 
 def steps(more: bool) -> Iterator[Line]:

@@ -2,7 +2,7 @@
 
 The wave function is a sum over branches, each an RBM: psi = sum_b c_b phi_b. A hidden unit with the
 field x is held as its shares p = e^x / 2cosh x and q = e^-x / 2cosh x. Adding d to x multiplies the
-branch by p e^d + q e^-d, which takes no exponential and, unlike tanh x, loses nothing when x is large.
+branch by p e^d + q e^-d. That takes no exponential and, unlike tanh x, loses nothing at large x.
 """
 
 from typing import Any, NamedTuple

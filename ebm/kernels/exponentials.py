@@ -36,7 +36,7 @@ def exp(x: Lanes) -> Lanes:
     return _polynomial(_EXP, x - n * _LN2[0] - n * _LN2[1]) * power
 
 
-def _turn(z: Pair) -> Pair:
+def _turn(z: Pair) -> Lanes:
     shifted = z.im * (1 / math.pi) + _ROUNDER
     n = shifted - _ROUNDER
     rest = z.im - n * _PI[0] - n * _PI[1]

@@ -1,4 +1,4 @@
-"""What is measured on a configuration: psi, local values of operators, and derivatives of ln psi."""
+"""What is measured on a configuration: psi, local values, and derivatives of ln psi."""
 
 from typing import Any, NamedTuple
 

@@ -1,6 +1,7 @@
 """Plots of results. Each takes `ax=` and returns the axes; matplotlib loads on first use."""
 
 from ebm.plot.curves import free_energy, reweighted, thermodynamics
+from ebm.plot.descent import optimization
 from ebm.plot.dynamics import evolution
 from ebm.plot.glass import ladder, overlap_distribution
 from ebm.plot.history import trace
@@ -26,6 +27,7 @@ __all__ = [
     "free_energy",
     "ladder",
     "learning_curve",
+    "optimization",
     "overlap_distribution",
     "reweighted",
     "samples",

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ebm.quantum.operators.terms import Sites
 from ebm.quantum.sector import Permutations, Sector
 from ebm.quantum.space import Space
-from ebm.quantum.terms import Sites
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ebm.arguments import finite, number, one_or_each, require_memory
 from ebm.quantum.ansatz import Ansatz, identity
+from ebm.quantum.engine.wave import Wave
+from ebm.quantum.operators.terms import Sites
 from ebm.quantum.sector import Permutations, Sector, permutations
 from ebm.quantum.space import Space
-from ebm.quantum.terms import Sites
-from ebm.quantum.wave import Wave
 from ebm.sampling.workers import Workers
 
 

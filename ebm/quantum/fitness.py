@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ebm.quantum import design
-from ebm.quantum.averages import Sampling
-from ebm.quantum.expectation import Locals, average_locals
-from ebm.quantum.operators import require_closed
+from ebm.quantum.engine.averages import Sampling
+from ebm.quantum.engine.expectation import Locals, average_locals
+from ebm.quantum.operators.reading import require_closed
+from ebm.quantum.operators.signs import find_sign_rule
+from ebm.quantum.operators.terms import Terms
 from ebm.quantum.sector import Permutations, Sector
-from ebm.quantum.signs import find_sign_rule
 from ebm.quantum.state import RBMState
-from ebm.quantum.terms import Terms
 from ebm.sampling.workers import Workers
 
 
@@ -55,7 +55,7 @@ def _require_symmetric(H: Terms, name: str, group: Permutations | None, flips: b
 def with_sign_rule(
     H: Terms, state: RBMState, rng: np.random.Generator, workers: Workers
 ) -> RBMState:
-    """The state with the sign rule of H, if the user left the rule open and it lowers the energy."""
+    """The state with the sign rule of H, if the rule was left open and it lowers the energy."""
     rule, is_cured = find_sign_rule(H)
     ansatz = replace(state.ansatz, sign_rule=rule)
     if state.ansatz.has_fixed_rule or rule == state.sign_rule or not design.is_nonzero(ansatz):

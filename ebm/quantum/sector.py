@@ -3,9 +3,10 @@
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from netket.graph.lattice import InvalidWaveVectorError
 from numpy.typing import ArrayLike, NDArray
 
-from ebm.arguments import number, numbers
+from ebm.arguments import finite, number, numbers
 
 Permutations: TypeAlias = NDArray[np.int32]  # (element, site); row g turns s into s[g]
 
@@ -32,6 +33,17 @@ def permutations(name: str, group: Any) -> Permutations:
     return rows
 
 
+def _is_irreducible(group: Permutations, chi: NDArray[Any]) -> bool:
+    """Only such characters obey mean_h chi(g h) chi(h)* = chi(g) / chi(identity)."""
+    places = {row.tobytes(): k for k, row in enumerate(group)}
+    dimension = chi[places[np.arange(group.shape[1], dtype=np.int32).tobytes()]]
+    for k in np.random.default_rng(0).permutation(len(group))[:8]:
+        products = chi[[places[row.tobytes()] for row in group[k][group]]]
+        if not abs(dimension * np.vdot(chi, products) / len(group) - chi[k]) < 1e-6:
+            return False
+    return bool(abs(dimension) > 0.5)
+
+
 def _sign(name: str, value: Any) -> int | None:
     if isinstance(value, bool) or value not in (None, 1, -1):
         raise ValueError(f"A sector's {name} is +1, -1 or None, not {value!r}.")
@@ -55,6 +67,7 @@ class Sector:
 
     Examples
     --------
+    >>> import netket as nk
     >>> Sector.momentum(nk.graph.Chain(6), np.pi, spin_flip=-1)
     <Sector: 6 permutations, characters (1, -1, 1, -1, 1, -1), spin_flip=-1>
     """
@@ -71,14 +84,15 @@ class Sector:
         self.spin_flip, self.z_parity = _sign("spin_flip", spin_flip), _sign("z_parity", z_parity)
         self.total_sz = None if total_sz is None else number("total_sz", total_sz)
         self.group = None if group is None else permutations("group", group)
+        if group is None and characters is not None:
+            raise ValueError("characters need their group.")
         size = 1 if self.group is None else len(self.group)
         chi = np.ones(size, complex) if characters is None else np.array(characters, complex)
         if chi.shape != (size,):
             raise ValueError(
                 f"characters has shape {chi.shape}, but the group has {size} elements."
             )
-        # Orthogonality: the mean of |chi|^2 is 1, and the mean of chi is 1 or 0.
-        if not np.allclose([np.mean(abs(chi) ** 2), chi.mean() ** 2], [1, chi.mean()], atol=1e-6):
+        if self.group is not None and not _is_irreducible(self.group, chi):
             raise ValueError(
                 "characters are not those of an irreducible representation. Take a row of "
                 "group.character_table(), or use Sector.momentum(graph, k)."
@@ -98,7 +112,27 @@ class Sector:
         if not hasattr(graph, "translation_group"):
             raise TypeError(f"graph must be a NetKet lattice, not a {type(graph).__name__}.")
         group = graph.translation_group()
-        return cls(group, group.momentum_irrep(np.atleast_1d(k)), **others)
+        if (k := np.atleast_1d(finite("k", k))).shape != (graph.ndim,):
+            raise ValueError(f"k has shape {k.shape}, but the lattice has {graph.ndim} dimensions.")
+        try:
+            return cls(group, group.momentum_irrep(k), **others)
+        except InvalidWaveVectorError:
+            raise ValueError(
+                f"k={k} is not a wave vector of this lattice. See wave_vectors(graph)."
+            ) from None
+
+    def replace(self, **changes: Any) -> "Sector":
+        return Sector(
+            **{
+                **vars(self),
+                "characters": None if self.group is None else self.characters,
+                **changes,
+            }
+        )
+
+    @property
+    def is_everything(self) -> bool:
+        return self.group is None and (self.spin_flip, self.total_sz, self.z_parity) == (None,) * 3
 
     @property
     def degeneracy(self) -> int:

@@ -11,14 +11,14 @@ from ebm.arguments import count
 from ebm.models.rbm import RBM
 from ebm.quantum import design
 from ebm.quantum.ansatz import Ansatz, identity
-from ebm.quantum.averages import WARM_UP, Sampling, warn_unless_converged
-from ebm.quantum.ensembles import Chains
-from ebm.quantum.expectation import expectation, local_values
+from ebm.quantum.engine.averages import WARM_UP, Sampling, warn_unless_converged
+from ebm.quantum.engine.ensembles import Chains
+from ebm.quantum.engine.expectation import expectation, local_values
+from ebm.quantum.engine.wave import Wave
+from ebm.quantum.operators.terms import Sites
 from ebm.quantum.sector import Permutations, Sector
 from ebm.quantum.space import Space
-from ebm.quantum.terms import Sites
-from ebm.quantum.wave import Wave
-from ebm.sampling.workers import Workers
+from ebm.sampling.workers import Workers, serial_blas
 from ebm.seeds import Seed, generator
 from ebm.stats.estimate import Estimate
 
@@ -109,7 +109,7 @@ class RBMState:
         return cls.from_weights(nk.hilbert.Spin(0.5, rbm.n_visible), W, a, b)
 
     def to_rbm(self) -> RBM:
-        """|psi|^2 as a machine of spins: the visible bias is 2a, and each hidden unit is doubled."""
+        """|psi|^2 as a machine of spins: the visible bias is 2a, and each hidden unit doubled."""
         if self.dtype.kind == "c" or self.sector is not None or not self.ansatz.space.is_free:
             raise ValueError(
                 "|psi|^2 is an RBM only for real weights, without a sector or a fixed total_sz."
@@ -120,13 +120,13 @@ class RBMState:
     @classmethod
     def from_netket(cls, state: Any) -> Self:
         """The state of a NetKet MCState or FullSumState, with the same amplitudes."""
-        from ebm.quantum.exchange import from_netket
+        from ebm.quantum.exchange.states import from_netket
 
         return cls.of(*from_netket(state))
 
     def to_netket(self, **options: Any) -> Any:
         """A NetKet MCState with the same amplitudes. `options`, such as `n_samples`, go to it."""
-        from ebm.quantum.exchange import to_netket
+        from ebm.quantum.exchange.states import to_netket
 
         return to_netket(self.ansatz, self.parameters, self.hints, **options)
 
@@ -234,7 +234,7 @@ class RBMState:
         """
         sampling = Sampling.checked(self.ansatz.space, n_samples, n_chains, full_sum)
         rng = generator(seed, "expect")
-        with Workers(threads) as workers:
+        with Workers(threads) as workers, serial_blas():
             estimate = expectation(self, operator, sampling, rng, workers)
         warn_unless_converged(estimate, sampling)
         return estimate

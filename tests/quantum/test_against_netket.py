@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from ebm.quantum import RBMState, Sector, ground_state
-from ebm.quantum.ensembles import Measurement
-from ebm.quantum.expectation import wave_for
-from ebm.quantum.operators import read_hamiltonian
-from ebm.quantum.reconfiguration import solve
-from ebm.quantum.tangent import tangent
-from ebm.quantum.terms import elements
-from ebm.quantum.wave import to_blocks
+from ebm.quantum.engine.ensembles import Measurement
+from ebm.quantum.engine.expectation import wave_for
+from ebm.quantum.engine.wave import to_blocks
+from ebm.quantum.operators.reading import read_hamiltonian
+from ebm.quantum.operators.terms import elements
+from ebm.quantum.optimize.reconfiguration import solve
+from ebm.quantum.optimize.tangent import tangent
 from ebm.sampling.workers import Workers
 
 pytestmark = pytest.mark.slow

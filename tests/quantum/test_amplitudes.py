@@ -108,7 +108,9 @@ def test_ratios_stay_accurate_with_large_weights():
     state = RBMState.from_weights(hilbert, [[30.0, -1], [25, 2], [-12, 40]], a=3, b=[1, -20])
     states = np.asarray(hilbert.all_states())
     expected = np.exp(state.log_amplitude(states * [-1, 1, 1]) - state.log_amplitude(states))
-    assert state.local_values(sigmax(hilbert, 0), states) == pytest.approx(expected, rel=1e-11, abs=0)
+    assert state.local_values(sigmax(hilbert, 0), states) == pytest.approx(
+        expected, rel=1e-11, abs=0
+    )
 
 
 def test_weights_beyond_the_range_of_ratios_are_refused():

@@ -46,7 +46,10 @@ def test_a_flatter_law_is_reached_and_told_apart(state_of):
     state = state_of("real")
     spins = final_states(state, power=0.7)
     assert p_value(state, spins, power=0.7) > 1e-4
-    assert stats.ttest_ind(*(state.log_amplitude(s) for s in (spins, final_states(state)))).pvalue < 1e-6
+    assert (
+        stats.ttest_ind(*(state.log_amplitude(s) for s in (spins, final_states(state)))).pvalue
+        < 1e-6
+    )
 
 
 def test_a_uniform_state_keeps_no_parity():

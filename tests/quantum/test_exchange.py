@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ebm.quantum import RBMState, Sector
-from ebm.quantum.flax_model import ProjectedRBM
+from ebm.quantum.exchange.flax_model import ProjectedRBM
 
 RING = nk.graph.Chain(6)
 SPINS, QUBITS = nk.hilbert.Spin(0.5, 6), nk.hilbert.Qubit(6)

@@ -114,7 +114,9 @@ def test_a_singular_matrix_gives_finite_steps(dtype, rate):
 def test_the_gradient_matches_finite_differences(dtype):
     """With a huge shift, a step is -learning_rate / shift times the gradient."""
     H, rng = ising(4, h=0.3), np.random.default_rng(0)
-    W, change = rng.normal(0, 0.3, (2, 4, 3)) + (0.2j * rng.normal(size=(2, 4, 3)) if dtype is complex else 0)
+    W, change = rng.normal(0, 0.3, (2, 4, 3)) + (
+        0.2j * rng.normal(size=(2, 4, 3)) if dtype is complex else 0
+    )
     start = RBMState.from_weights(H.hilbert, W, 0.1, -0.2)
     moved = ground_state(H, start, n_steps=1, learning_rate=1e8, diag_shift=1e9).state
     above, below = (
@@ -131,8 +133,13 @@ def test_the_gradient_matches_finite_differences(dtype):
     [
         lambda: heisenberg(7, total_sz=0.5),
         lambda: heisenberg(8, J2=0.8),
-        lambda: heisenberg(6, total_sz=None) + sum(2.3 * sigmaz(nk.hilbert.Spin(0.5, 6), i) for i in range(6)),
-        lambda: nk.operator.PauliStrings(["XXII", "IXXI", "IIXX", "ZIII", "IZII", "IIZI", "IIIZ"], [-1.0] * 3 + [0.8] * 4),
+        lambda: (
+            heisenberg(6, total_sz=None)
+            + sum(2.3 * sigmaz(nk.hilbert.Spin(0.5, 6), i) for i in range(6))
+        ),
+        lambda: nk.operator.PauliStrings(
+            ["XXII", "IXXI", "IIXX", "ZIII", "IZII", "IIZI", "IIIZ"], [-1.0] * 3 + [0.8] * 4
+        ),
     ],
     ids=["odd ring", "frustrated", "magnetised", "parity"],
 )
@@ -143,7 +150,9 @@ def test_sectors_are_tried_and_the_lowest_wins(build, full_sum):
     assert len(result.trials) > 1
     assert result.trials[0].energy == pytest.approx(result.energy.value, rel=1e-3)
     psi = result.state.to_array()
-    assert np.vdot(psi, H.to_numba_operator().to_dense() @ psi) == pytest.approx(lowest(H), rel=1e-5)
+    assert np.vdot(psi, H.to_numba_operator().to_dense() @ psi) == pytest.approx(
+        lowest(H), rel=1e-5
+    )
 
 
 def test_a_chosen_sector_gives_its_lowest_state():
@@ -191,7 +200,9 @@ def test_given_settings_are_obeyed():
     assert result.stopped == "finished"
     assert result.history.learning_rate.tolist() == [0.003] * 7
     assert result.history.diag_shift.tolist() == [0.02] * 7
-    again = ground_state(ising(6), n_steps=7, learning_rate=0.003, diag_shift=0.02, seed=result.seed)
+    again = ground_state(
+        ising(6), n_steps=7, learning_rate=0.003, diag_shift=0.02, seed=result.seed
+    )
     assert again.energy.value == result.energy.value
 
 
@@ -245,7 +256,12 @@ def test_what_does_not_suit_is_refused(options, cause):
         (lambda: RBMState(SIX, symmetries=[range(6), np.roll(range(6), 1)]), "not a group"),
         (lambda: RBMState(SIX, symmetries=nk.graph.Chain(4).translation_group()), "permutes 4"),
         (lambda: RBMState(SIX, sector=Sector.momentum(RING, np.pi / 3)), "dtype=complex"),
-        (lambda: RBMState(SIX, symmetries=RING.translation_group(), sector=Sector.momentum(RING, np.pi)), "Nothing"),
+        (
+            lambda: RBMState(
+                SIX, symmetries=RING.translation_group(), sector=Sector.momentum(RING, np.pi)
+            ),
+            "Nothing",
+        ),
         (lambda: RBMState(SIX, spin_flip=True, sector=Sector(spin_flip=-1)), "Nothing"),
         (lambda: RBMState(SIX, sector=Sector(total_sz=0.5)), "no states"),
         (lambda: Sector(RING.translation_group(), [1, 1, 1, 1, 1, -1]), "irreducible"),

@@ -10,13 +10,13 @@ import pytest
 import ebm
 from ebm.quantum import (
     RBMState,
-    averages,
     correlations,
     fidelity,
     renyi_entropy,
     structure_factor,
     wave_vectors,
 )
+from ebm.quantum.engine import averages
 
 PAULIS = {"x": [[0, 1], [1, 0]], "y": [[0, -1j], [1j, 0]], "z": [[1, 0], [0, -1]]}
 AXES = ["xx", "yy", "zz", "xyz"]
@@ -188,7 +188,7 @@ def test_a_rare_swap_gets_more_samples_and_then_a_warning(monkeypatch):
     state = bell_pairs(11, 1.2)
     assert not renyi_entropy(state, range(11), averages.DEFAULT_SAMPLES, seed=0).converged
     assert_agrees(renyi_entropy(state, range(11), full_sum=False, seed=0), exact, True)
-    monkeypatch.setattr(averages.sampled, "__defaults__", (1024, 0.0))
+    monkeypatch.setattr(averages, "_BUDGET", 0.0)
     with pytest.warns(ebm.ConvergenceWarning):
         assert not renyi_entropy(state, range(11), full_sum=False, seed=0).converged
 

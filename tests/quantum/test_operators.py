@@ -27,7 +27,7 @@ def matrix(terms):
 
 
 def ising(hilbert=SPINS):
-    return nk.operator.IsingNumba(hilbert, RING, h=0.7, J=-1.3)
+    return nk.operator.Ising(hilbert, RING, h=0.7, J=-1.3)
 
 
 def strings(hilbert=SPINS):
@@ -41,7 +41,9 @@ def block(hilbert=SPINS):
 
 @pytest.mark.parametrize("build", [ising, strings, block])
 @pytest.mark.parametrize(
-    "hilbert", [SPINS, nk.hilbert.Qubit(4), nk.hilbert.Spin(0.5, 4, inverted_ordering=True)], ids=str
+    "hilbert",
+    [SPINS, nk.hilbert.Qubit(4), nk.hilbert.Spin(0.5, 4, inverted_ordering=True)],
+    ids=str,
 )
 def test_terms_give_the_matrix(build, hilbert):
     operator = build(hilbert)
@@ -67,10 +69,19 @@ def test_a_classical_model_with_a_transverse_field(units):
     assert found[0, [8, 4, 2, 1]] == pytest.approx([-1, -2, 0, -0.5])
 
 
-@given(st.lists(st.tuples(st.text("IXYZ", min_size=3, max_size=3), st.sampled_from([1, -2, 1j])), min_size=1, max_size=4))
+@given(
+    st.lists(
+        st.tuples(st.text("IXYZ", min_size=3, max_size=3), st.sampled_from([1, -2, 1j])),
+        min_size=1,
+        max_size=4,
+    )
+)
 def test_properties_agree_with_the_matrix(pairs):
     hilbert = nk.hilbert.Spin(0.5, 3)
-    terms = read("H", nk.operator.PauliStringsNumba(hilbert, *map(list, zip(*pairs, strict=True)), dtype=complex))
+    terms = read(
+        "H",
+        nk.operator.PauliStringsNumba(hilbert, *map(list, zip(*pairs, strict=True)), dtype=complex),
+    )
     M, spins = matrix(terms), np.asarray(hilbert.all_states())
 
     def commutes(other):

@@ -9,7 +9,11 @@ from ebm.quantum import ground_state
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "full_sum"),
-    [*((name, None) for name in list(PROBLEMS)[:4]), ("Heisenberg 4×4", False), ("J1-J2 4×4", False)],
+    [
+        *((name, None) for name in list(PROBLEMS)[:4]),
+        ("Heisenberg 4×4", False),
+        ("J1-J2 4×4", False),
+    ],
 )
 def test_relative_error(name, full_sum):
     build, exact, target = PROBLEMS[name]

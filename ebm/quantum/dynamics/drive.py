@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ebm.arguments import FloatArray
-from ebm.quantum.operators import read_hamiltonian
-from ebm.quantum.terms import Terms
+from ebm.quantum.operators.reading import read_hamiltonian
+from ebm.quantum.operators.terms import Terms
 
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples miss the zeros of any periodic drive
 _N_PROBES = 16

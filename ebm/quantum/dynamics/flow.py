@@ -5,20 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ebm.arguments import require_memory
-from ebm.quantum.averages import WARM_UP, Sampling
 from ebm.quantum.dynamics.drive import Drive
 from ebm.quantum.dynamics.projection import project
-from ebm.quantum.ensembles import MAX_STATES, Chains, Ensemble, FullSum
+from ebm.quantum.engine.averages import WARM_UP, Sampling
+from ebm.quantum.engine.ensembles import Chains, Ensemble, FullSum
+from ebm.quantum.engine.wave import MAX_WEIGHT, Wave
 from ebm.quantum.fitness import require_suited
+from ebm.quantum.operators.terms import elements
+from ebm.quantum.optimize.tangent import Array, Tangent, tangent
 from ebm.quantum.state import RBMState
-from ebm.quantum.tangent import Array, Tangent, tangent
-from ebm.quantum.terms import elements
-from ebm.quantum.wave import MAX_WEIGHT, Wave
 from ebm.sampling.workers import Workers
 
 _SAMPLES = 2**12  # by default, at least
 _SAMPLES_PER_PARAMETER = 4
-_SUM_PER_SAMPLE = 4  # a full sum of this many states for each sample is the better buy
 _N_CHAINS = 128
 _DISCARDED = 2  # sweeps in which the chains catch up with new parameters
 
@@ -62,13 +61,9 @@ class Flow:
         self._elements = elements(drive.probes[:1], ansatz.space, start.dtype)
         n_samples = sampling.n_samples or max(_SAMPLES, _SAMPLES_PER_PARAMETER * size)
         n_samples = max(n_samples, sampling.n_chains or 0)
-        group, flips = ansatz.invariance
-        affordable = min(_SUM_PER_SAMPLE * n_samples * len(group) * (1 + flips), MAX_STATES)
         self._ensemble: Ensemble
         self.n_samples, self.is_frozen = None, False
-        if sampling.full_sum or (
-            sampling.full_sum is None and ansatz.space.dimension <= affordable
-        ):
+        if sampling.sums_orbits(ansatz, n_samples):
             self._ensemble = FullSum(ansatz.space, ansatz)
             _require_room(start, self._ensemble.n_samples)
             return
@@ -106,6 +101,8 @@ class Flow:
             force = (energies - weights @ energies) * np.sqrt(weights)
             if not np.isfinite(np.vdot(force, force)):
                 raise LostError
+        if isinstance(self._ensemble, Chains):
+            self._ensemble.broaden(weights)
         return tangent(ansatz, measured, False), -force if self.imaginary else -1j * force
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import linalg
 
-from ebm.quantum.tangent import Array, Tangent
+from ebm.quantum.optimize.reconfiguration import solve_shifted
+from ebm.quantum.optimize.tangent import Array, Tangent
 from ebm.sampling.workers import Workers
 
 # As shares of the trace of S, which has no unit.
@@ -27,8 +28,7 @@ def project(tangent: Tangent, wanted: Array, n_samples: int | None, workers: Wor
     share = _SUMMED_CUTOFF if n_samples is None else _SAMPLED_CUTOFF
     cutoff = share * np.trace(matrix).real + _TINY
     if n_samples is None:  # then no eigenvectors are needed
-        matrix.flat[:: len(matrix) + 1] += cutoff
-        solution = np.linalg.solve(matrix, values)
+        solution = solve_shifted(matrix, values, cutoff)
     else:
         levels, vectors = linalg.eigh(matrix, overwrite_a=True, check_finite=False, driver="evd")
         levels, parts = np.maximum(levels, 1e-4 * cutoff), values @ vectors.conj()

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ebm.quantum.averages import Sampling
-from ebm.quantum.expectation import Locals, average_locals, expectation, read_locals
+from ebm.quantum.engine.averages import Sampling
+from ebm.quantum.engine.expectation import Locals, average_locals, expectation, read_locals
+from ebm.quantum.operators.terms import Terms
 from ebm.quantum.state import RBMState
-from ebm.quantum.terms import Terms
 from ebm.sampling.workers import Workers
 from ebm.stats.estimate import Estimate
 

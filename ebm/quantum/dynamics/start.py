@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from ebm.quantum import design
 from ebm.quantum.ansatz import Ansatz, sign_characters
 from ebm.quantum.fitness import require_suited
+from ebm.quantum.operators.symmetry import find_group
+from ebm.quantum.operators.terms import Terms
 from ebm.quantum.sector import Permutations
 from ebm.quantum.state import RBMState
-from ebm.quantum.symmetry import find_group
-from ebm.quantum.terms import Terms
 
 _IDLE = 1e-5  # a unit that changes ln psi by less does nothing, and can start afresh
 _N_PROBES = 1024  # configurations on which that is tested

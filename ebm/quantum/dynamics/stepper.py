@@ -3,8 +3,8 @@
 import math
 
 from ebm.quantum.dynamics.flow import Flow, LostError, Slope
+from ebm.quantum.optimize.tangent import Array
 from ebm.quantum.state import RBMState
-from ebm.quantum.tangent import Array
 
 _SUMMED_TOLERANCE, _SAMPLED_TOLERANCE = 1e-4, 1e-3
 _SLACK = 0.1  # by default a step may also err by this share of what the RBM misses anyway

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ebm.arguments import count
-from ebm.quantum.averages import Sampling, exactly, warn_unless_converged
+from ebm.quantum.engine.averages import Sampling, exactly, warn_unless_converged
+from ebm.quantum.engine.wave import Wave
 from ebm.quantum.observables.arguments import space_of
 from ebm.quantum.observables.replicas import amplitude_cost, normalised, sampled_swap
 from ebm.quantum.space import Spins
 from ebm.quantum.state import RBMState
-from ebm.quantum.wave import Wave
 from ebm.sampling.workers import Workers, serial_blas
 from ebm.seeds import Seed, generator
 from ebm.stats.estimate import Estimate

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ebm.arguments import FloatArray, require_memory
-from ebm.quantum.averages import Sampling, warn_unless_converged
-from ebm.quantum.expectation import Locals, average
+from ebm.quantum.engine.averages import Sampling, warn_unless_converged
+from ebm.quantum.engine.expectation import Locals, average
 from ebm.quantum.observables.arguments import checked_axes, space_of
+from ebm.quantum.operators.terms import Sites, Terms
 from ebm.quantum.space import Space, Spins
 from ebm.quantum.state import RBMState
-from ebm.quantum.terms import Sites, Terms
 from ebm.sampling.workers import Workers, serial_blas
 from ebm.seeds import Seed, generator
 from ebm.stats.estimate import Estimate

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray
 from ebm.kernels.vectors import LANES
-from ebm.quantum.averages import Quantity, Sampling, sampled
+from ebm.quantum.engine.averages import Quantity, Sampling, sampled
+from ebm.quantum.engine.wave import Wave
+from ebm.quantum.operators.terms import ROUNDING, elements
 from ebm.quantum.space import Spins
 from ebm.quantum.state import RBMState
-from ebm.quantum.terms import ROUNDING, elements
-from ebm.quantum.wave import Wave
 from ebm.sampling.workers import Workers
 from ebm.stats.estimate import Estimate
 

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ebm.arguments import FloatArray, require_memory
-from ebm.quantum.averages import Sampling, warn_unless_converged
-from ebm.quantum.expectation import Locals, average_locals
+from ebm.quantum.engine.averages import Sampling, warn_unless_converged
+from ebm.quantum.engine.expectation import Locals, average_locals
 from ebm.quantum.observables.arguments import checked_axes, space_of
 from ebm.quantum.observables.geometry import checked_positions, checked_wave_vectors, wave_vectors
 from ebm.quantum.observables.pairs import paulis, require_room_for_pairs
+from ebm.quantum.operators.terms import ROUNDING, Terms
 from ebm.quantum.space import Spins
 from ebm.quantum.state import RBMState
-from ebm.quantum.terms import ROUNDING, Terms
 from ebm.sampling.workers import Workers, serial_blas
 from ebm.seeds import Seed, generator
 from ebm.stats.estimate import Estimate

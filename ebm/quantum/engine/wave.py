@@ -9,8 +9,8 @@ from ebm.kernels.amplitudes import Network, Scratch, tabulate
 from ebm.kernels.local import Elements, Outputs, measure
 from ebm.kernels.vectors import LANES, aligned_zeros
 from ebm.quantum.ansatz import Ansatz
+from ebm.quantum.operators.terms import elements
 from ebm.quantum.space import Spins
-from ebm.quantum.terms import elements
 from ebm.sampling.workers import Job, Workers
 
 MAX_WEIGHT = 80.0  # beyond it, the ratios of a flip of two sites leave the range of float64

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ebm.quantum.terms import Sites, Terms
+from ebm.quantum.operators.terms import Sites, Terms
 
 _MOST_SITES = 12  # on which an element may depend, for its sign to be examined
 

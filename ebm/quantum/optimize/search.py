@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ebm.quantum.course import ERROR_PER_V_SCORE, Course
+from ebm.quantum.optimize.course import ERROR_PER_V_SCORE, Course
 from ebm.quantum.sector import Sector
 
 TRIAL_SAMPLES = 128

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from ebm.arguments import FloatArray
 from ebm.kernels.vectors import LANES
 from ebm.quantum.ansatz import Ansatz
-from ebm.quantum.averages import Quantity, Sampling, joined, sampled, summed
-from ebm.quantum.ensembles import FullSum
-from ebm.quantum.operators import OpaqueOperatorError, operator_space, read
+from ebm.quantum.engine.averages import Quantity, Sampling, joined, sampled, summed
+from ebm.quantum.engine.ensembles import FullSum
+from ebm.quantum.engine.wave import Wave, to_blocks
+from ebm.quantum.operators.reading import OpaqueOperatorError, operator_space, read
+from ebm.quantum.operators.terms import Sites, Terms, elements
 from ebm.quantum.space import Spins
-from ebm.quantum.terms import Sites, Terms, elements
-from ebm.quantum.wave import Wave, to_blocks
 from ebm.sampling.workers import Workers
 from ebm.stats.estimate import Estimate
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ebm.quantum.descent import Descent
-from ebm.quantum.tangent import Array
+from ebm.quantum.optimize.descent import Descent
+from ebm.quantum.optimize.tangent import Array
 from ebm.sampling.progress import Progress
 
 FIRST_SAMPLES, MOST_SAMPLES = 256, 2048
@@ -60,9 +60,10 @@ class Course:
     def settle(self) -> None:
         """Prefer an earlier window's parameters if they were clearly better."""
         best, last = self._best, self.last
-        if self.descent.control.is_automatic and best and last:
-            if last.energy - best.energy > 4 * math.hypot(best.error, last.error):
-                self.descent.settled = best.parameters
+        if not (self.descent.control.is_automatic and best and last):
+            return
+        if last.energy - best.energy > 4 * math.hypot(best.error, last.error):
+            self.descent.settled = best.parameters
 
     def v_score(self, window: Window) -> float:
         return v_score(self.descent.ansatz.space.n_sites, window.energy, window.variance)

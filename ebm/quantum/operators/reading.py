@@ -15,8 +15,8 @@ from scipy import linalg, sparse
 
 from ebm.arguments import one_or_each
 from ebm.models.two_state import TwoStateModel
+from ebm.quantum.operators.terms import ROUNDING, Sites, Term, Terms
 from ebm.quantum.space import Space
-from ebm.quantum.terms import ROUNDING, Sites, Term, Terms
 
 MAX_BLOCK = 12  # sites of one matrix in a LocalOperator
 
@@ -138,7 +138,9 @@ def _block_terms(name: str, matrix: Any, sites: Sites) -> Iterator[Term]:
 
     for flip in set((rows ^ columns).tolist()):
         coefficients = _hadamard(len(dense)) @ dense[numbers, numbers ^ flip] / len(dense)
-        for bits in np.flatnonzero(~(abs(coefficients) < ROUNDING * abs(coefficients).max())):
+        for bits in np.flatnonzero(
+            ~(abs(coefficients) < ROUNDING * abs(coefficients).max())
+        ).tolist():
             yield members(flip), members(bits), complex(coefficients[bits])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ebm.quantum.ansatz import Ansatz
-from ebm.quantum.terms import Sites
+from ebm.quantum.operators.terms import Sites
 
 _LONGEST_HINT = 6  # sites
 
@@ -30,5 +30,5 @@ def sweep(
     if space.is_free:
         return [(site,) for site in range(n_sites)] + chosen, rare
     order = rng.permutation(n_sites).tolist()
-    ring: list[Sites] = list(zip(order, order[1:] + order[:1], strict=True)) * (n_sites > 1)
+    ring: list[Sites] = [(order[k - 1], order[k]) for k in range(n_sites) if n_sites > 1]
     return (chosen, ring + rare) if 2 * len(chosen) >= n_sites else (chosen + ring, rare)

@@ -11,8 +11,8 @@ from jax import numpy as jnp
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from ebm.quantum.operators.terms import Sites
 from ebm.quantum.space import Space
-from ebm.quantum.terms import Sites
 
 _N_STARTS = 1024
 

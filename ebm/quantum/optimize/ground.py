@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from ebm import seeds
-from ebm.arguments import count, number
-from ebm.quantum.averages import Sampling
-from ebm.quantum.candidates import candidates
-from ebm.quantum.course import FIRST_SAMPLES, Course, v_score
-from ebm.quantum.descent import Descent, Settings, Step
-from ebm.quantum.energy import measure_energy
+from ebm.arguments import count, number, positive_or_none
+from ebm.quantum.engine.averages import Sampling
 from ebm.quantum.fitness import require_kept, require_suited, with_sign_rule
-from ebm.quantum.operators import read_hamiltonian
-from ebm.quantum.result import GroundState, History
-from ebm.quantum.search import TRIAL_SAMPLES, Race
+from ebm.quantum.operators.reading import read_hamiltonian
+from ebm.quantum.operators.terms import Terms
+from ebm.quantum.optimize.candidates import candidates
+from ebm.quantum.optimize.course import FIRST_SAMPLES, Course, v_score
+from ebm.quantum.optimize.descent import Descent, Settings, Step
+from ebm.quantum.optimize.energy import measure_energy
+from ebm.quantum.optimize.result import GroundState, History
+from ebm.quantum.optimize.search import TRIAL_SAMPLES, Race
 from ebm.quantum.sector import Sector
 from ebm.quantum.state import RBMState
-from ebm.quantum.terms import Terms
 from ebm.sampling.progress import Progress
 from ebm.sampling.sample import ConvergenceWarning
 from ebm.sampling.workers import Workers, serial_blas
@@ -84,10 +84,11 @@ def ground_state(
     seed = seeds.settle(seed)
     rng = seeds.generator(seed, "ground_state")
     n_steps = None if n_steps is None else count("n_steps", n_steps, least=0)
-    learning_rate = _positive("learning_rate", learning_rate)
-    diag_shift = _positive("diag_shift", diag_shift, or_zero=True)
+    learning_rate = positive_or_none("learning_rate", learning_rate)
+    if diag_shift is not None and (diag_shift := number("diag_shift", diag_shift)) < 0:
+        raise ValueError(f"diag_shift must be positive or zero, not {diag_shift:g}.")
     with Workers(threads) as workers, Progress(progress, "steps") as bar, serial_blas():
-        starts = _starts(terms, state, sector, _positive("alpha", alpha), rng)
+        starts = _starts(terms, state, sector, positive_or_none("alpha", alpha), rng)
         sampling = Sampling.checked(starts[0].ansatz.space, n_samples, n_chains, full_sum)
         settings = Settings(sampling, learning_rate, diag_shift)
         if state is not None:
@@ -119,12 +120,6 @@ def ground_state(
         time.perf_counter() - begin,
         seed,
     )
-
-
-def _positive(name: str, value: Any, or_zero: bool = False) -> float | None:
-    if value is not None and ((value := number(name, value)) < 0 or not (value or or_zero)):
-        raise ValueError(f"{name} must be positive{' or zero' * or_zero}, not {value:g}.")
-    return None if value is None else float(value)
 
 
 def _starts(

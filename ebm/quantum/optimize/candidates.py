@@ -8,10 +8,10 @@ import numpy as np
 
 from ebm.quantum import design
 from ebm.quantum.ansatz import Ansatz, identity, sign_characters
+from ebm.quantum.operators.signs import find_sign_rule
+from ebm.quantum.operators.symmetry import character_table, find_group
+from ebm.quantum.operators.terms import Terms
 from ebm.quantum.sector import Permutations, Sector
-from ebm.quantum.signs import find_sign_rule
-from ebm.quantum.symmetry import character_table, find_group
-from ebm.quantum.terms import Terms
 
 _MOST_HIDDEN = 6000  # units in all copies, which sets the cost of a step
 
@@ -45,10 +45,6 @@ def _parts(H: Terms, given: Sector) -> Iterator[Sector]:
     n_sites = H.space.n_sites
     space = design.within(H.space, given)
 
-    def part(total_sz: float | None, z_parity: int | None) -> Sector:
-        fixed = {"spin_flip": given.spin_flip, "total_sz": total_sz, "z_parity": z_parity}
-        return Sector(given.group, given.characters, **fixed)
-
     is_mirrored = H.keeps_spin_flip  # then a flip of all spins maps half the parts onto the others
     if space.total is not None or not H.flips:
         yield given
@@ -57,11 +53,14 @@ def _parts(H: Terms, given: Sector) -> Iterator[Sector]:
             fits = space.parity in (None, 1 - (n_sites - total) % 4)
             is_copy = total < 0 and is_mirrored and (space.parity is None or n_sites % 2 == 0)
             if fits and not is_copy and not (given.spin_flip and total):
-                yield part(total / 2, None)
+                yield given.replace(total_sz=total / 2)
     elif (
         H.changes_parity is None and space.parity is None and not (given.spin_flip and n_sites % 2)
     ):
-        yield from (part(None, sign) for sign in (1, -1)[: 1 if is_mirrored and n_sites % 2 else 2])
+        yield from (
+            given.replace(z_parity=sign)
+            for sign in (1, -1)[: 1 if is_mirrored and n_sites % 2 else 2]
+        )
     else:
         yield given
 
@@ -80,7 +79,7 @@ def _tied(
         n_filters = max(min(n_filters, most // len(ties)), 1)
     else:
         n_filters = max(round(alpha * n_sites / len(ties)), 1)
-    sector = None if part.total_sz is None and part.z_parity is None else part
+    sector = None if part.is_everything else part
     ansatz = replace(base, n_filters=n_filters, ties=ties, spin_flip=spin_flip, sector=sector)
     return Candidate(design.require_room(ansatz), float)
 
@@ -107,15 +106,13 @@ def _projected(
     found = []
     for flip in flips:
         for row in rows:
-            fixed = {"spin_flip": flip, "total_sz": part.total_sz, "z_parity": part.z_parity}
-            sector = Sector(group, row, **fixed) if len(group) > 1 else Sector(**fixed)
-            is_whole = sector.group is None and all(value is None for value in fixed.values())
-            n_filters = max(round(alpha * space.n_sites), 1)
+            sector = part.replace(spin_flip=flip)
+            sector = sector.replace(group=group, characters=row) if len(group) > 1 else sector
             ansatz = replace(
                 base,
-                n_filters=n_filters,
+                n_filters=max(round(alpha * space.n_sites), 1),
                 spin_flip=flip == natural,
-                sector=None if is_whole else sector,
+                sector=None if sector.is_everything else sector,
             )
             if design.is_nonzero(design.require_room(ansatz)):
                 found.append(Candidate(ansatz, complex))

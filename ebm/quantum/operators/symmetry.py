@@ -8,8 +8,8 @@ from netket.utils.group import Identity, Permutation, PermutationGroup
 from numpy.typing import NDArray
 
 from ebm.quantum.ansatz import identity
+from ebm.quantum.operators.terms import Terms
 from ebm.quantum.sector import Permutations
-from ebm.quantum.terms import Terms
 
 _TRIES = 24  # random elements offered to a subgroup
 
@@ -28,7 +28,8 @@ def _generators(H: Terms) -> Permutations:
     n_sites = H.space.n_sites
     # A site has one node for being flipped, and one for its spin.
     edges = [(site, n_sites + site) for site in range(n_sites)]
-    colours, names = [0] * n_sites + [1] * n_sites, {}
+    colours = [0] * n_sites + [1] * n_sites
+    names: dict[tuple[int, int], int] = {}
     for flip, sites, coefficient in H.listed:
         edges += [(len(colours), node) for node in (*flip, *(n_sites + i for i in sites))]
         level = coefficient / (100 * H.tolerance)

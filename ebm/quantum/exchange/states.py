@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from ebm.arguments import count
 from ebm.quantum import design
 from ebm.quantum.ansatz import Ansatz, identity
-from ebm.quantum.flax_model import ProjectedRBM
-from ebm.quantum.netket_samplers import sampler_for
+from ebm.quantum.exchange.flax_model import ProjectedRBM
+from ebm.quantum.exchange.samplers import sampler_for
+from ebm.quantum.operators.terms import Sites
 from ebm.quantum.sector import Sector, permutations
 from ebm.quantum.space import Space
-from ebm.quantum.terms import Sites
 
 _N_CHAINS = 32  # with fewer, NetKet's error bar is itself too noisy
 

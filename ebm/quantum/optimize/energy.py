@@ -6,12 +6,12 @@ import numpy as np
 
 from ebm.arguments import FloatArray
 from ebm.kernels.vectors import LANES
-from ebm.quantum.averages import Quantity, Sampling, sampled, summed
-from ebm.quantum.descent import Descent
-from ebm.quantum.ensembles import Chains, FullSum, is_worth_summing
-from ebm.quantum.expectation import Locals
+from ebm.quantum.engine.averages import Quantity, Sampling, sampled, summed
+from ebm.quantum.engine.ensembles import Chains, FullSum
+from ebm.quantum.engine.expectation import Locals
+from ebm.quantum.engine.wave import Wave
+from ebm.quantum.optimize.descent import Descent
 from ebm.quantum.space import Spins
-from ebm.quantum.wave import Wave
 from ebm.sampling.workers import Workers
 from ebm.stats.estimate import Estimate
 
@@ -51,9 +51,8 @@ def measure_energy(
     locals_, wave = Locals(state, [descent.H], workers), Wave(state.ansatz, state.parameters)
     n_samples = int(work / (locals_.cost + wave.sweep_cost() / LANES))
     n_samples = max(min(n_samples, _MOST), _LEAST, asked.n_samples or 0)
-    if isinstance(ensemble, Chains) and asked.full_sum is None:
-        if is_worth_summing(state.ansatz, n_samples):
-            ensemble = FullSum(state.ansatz.space, state.ansatz)
+    if isinstance(ensemble, Chains) and asked.sums_orbits(state.ansatz, n_samples):
+        ensemble = FullSum(state.ansatz.space, state.ansatz)
     # Half as flat as in training, since here every effective sample counts.
     power = (1 + ensemble.power) / 2 if isinstance(ensemble, Chains) else 1.0
     moments = _Moments(locals_, power)

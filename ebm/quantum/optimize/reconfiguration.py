@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 
-from ebm.quantum.tangent import Array, Tangent
+from ebm.quantum.optimize.tangent import Array, Tangent
 from ebm.sampling.workers import Workers
 
 _LARGEST_MATRIX = 6000  # rows
@@ -47,10 +47,10 @@ def solve(
         del ways["iterative"]
     way = way or min(ways, key=ways.__getitem__)
     if way == "parameters":
-        return _solve_shifted(tangent.metric(workers), tangent.adjoint(residuals), shift)
+        return solve_shifted(tangent.metric(workers), tangent.adjoint(residuals), shift)
     if way == "samples":
         gram = tangent.gram(workers, resolution=shift * rough)
-        return tangent.adjoint(_solve_shifted(gram, residuals, shift))
+        return tangent.adjoint(solve_shifted(gram, residuals, shift))
     force = tangent.adjoint(residuals)
     metric = LinearOperator(
         (len(force),) * 2,
@@ -60,7 +60,7 @@ def solve(
     return np.asarray(cg(metric, force, rtol=1e-4 if rough else 1e-9, maxiter=10 * _ITERATIONS)[0])
 
 
-def _solve_shifted(matrix: Array, values: Array, shift: float) -> Array:
+def solve_shifted(matrix: Array, values: Array, shift: float) -> Array:
     """It overwrites the matrix, which is positive semidefinite."""
     if shift > _CUTOFF * np.trace(matrix).real:
         matrix[np.diag_indices_from(matrix)] += shift

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from ebm.quantum.ansatz import Ansatz
-from ebm.quantum.ensembles import Measurement
-from ebm.quantum.products import squares
+from ebm.quantum.engine.ensembles import Measurement
+from ebm.quantum.optimize.products import squares
 from ebm.sampling.workers import Workers
 
 Array: TypeAlias = NDArray[Any]

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from ebm.arguments import FloatArray, count
 from ebm.kernels.vectors import LANES
-from ebm.quantum.ensembles import MAX_STATES, Chains, FullSum
+from ebm.quantum.ansatz import Ansatz
+from ebm.quantum.engine.ensembles import MAX_STATES, Chains, FullSum
+from ebm.quantum.engine.wave import Wave, from_blocks
+from ebm.quantum.operators.terms import Sites, elements
 from ebm.quantum.space import Space
-from ebm.quantum.terms import Sites, elements
-from ebm.quantum.wave import Wave, from_blocks
 from ebm.sampling.sample import ConvergenceWarning
 from ebm.sampling.workers import Workers
 from ebm.stats.analysis import analyze
@@ -63,6 +64,14 @@ class Sampling:
             return space.dimension <= min(MAX_STATES, _CHEAP_SUM / cost)
         return self.full_sum
 
+    def sums_orbits(self, ansatz: Ansatz, n_samples: int) -> bool:
+        """Whether to sum over the orbits of a state's symmetries, rather than draw that many."""
+        if self.full_sum is None:
+            group, flips = ansatz.invariance
+            affordable = 4 * n_samples * len(group) * (1 + flips)
+            return ansatz.space.dimension <= min(affordable, MAX_STATES)
+        return self.full_sum
+
 
 class Quantity(NamedTuple):
     """function(mean of series 0, mean of series 1, ...), for each of several items.
@@ -89,7 +98,7 @@ def summed(wave: Wave, states: FullSum, quantity: Quantity, workers: Workers) ->
     nothing = elements([], wave.ansatz.space, wave.dtype)
     weights = states.weigh(wave.measure(states.blocks, nothing, workers))
     spins, size = from_blocks(states.blocks), _batch(quantity)
-    means = sum(
+    means: Any = sum(
         weights[start : start + size] @ quantity.values(spins[start : start + size])
         for start in range(0, len(spins), size)
     )
@@ -103,7 +112,7 @@ def sampled(
     rng: np.random.Generator,
     workers: Workers,
     least: int = DEFAULT_SAMPLES,
-    budget: float = _BUDGET,
+    budget: float | None = None,
     power: float = 1.0,
 ) -> Estimate:
     """From new chains for each wave, which comes with the hints for its moves.
@@ -116,6 +125,7 @@ def sampled(
     walkers = [(w, Chains(w.ansatz, hints, n_chains, 0, rng)) for w, hints in waves]
     cost = quantity.cost + sum(w.sweep_cost() for w, _ in waves) / LANES
     step = max(_batch(quantity._replace(cost=cost)) // n_chains, 1)
+    budget = _BUDGET if budget is None else budget
     n_warm_up, n_sweeps = WARM_UP, -(-n_samples // n_chains)
     while True:
         bins = Bins(quantity.n_series, n_chains, quantity.n_items)

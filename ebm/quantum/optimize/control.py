@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ebm.quantum.reconfiguration import solve
-from ebm.quantum.tangent import Array, Tangent
+from ebm.quantum.optimize.reconfiguration import solve
+from ebm.quantum.optimize.tangent import Array, Tangent
 from ebm.sampling.workers import Workers
 
 # Times are in units of 1 / strength.
@@ -19,8 +19,8 @@ _MOVE = 0.5  # the norm by which it may change the weights
 class Control:
     """Turns residuals sqrt(w) (E_loc - E) into a change of the parameters.
 
-    A step is imaginary time: 2 * learning_rate, as in NetKet. Where the user fixed the rate, nothing
-    here limits it.
+    A step is imaginary time: 2 * learning_rate, as in NetKet. A rate that the user gave is not
+    limited.
 
     Parameters
     ----------
@@ -44,8 +44,8 @@ class Control:
         return self._given_rate is None
 
     def change(self, tangent: Tangent, residuals: Array, is_exact: bool, workers: Workers) -> Array:
-        # The curvature of ln cosh, which the metric leaves out, acts in proportion to the residuals.
-        # A shift in the same proportion keeps it harmless, and vanishes at an eigenstate.
+        # The curvature of ln cosh, which the metric leaves out, grows with the residuals.
+        # A shift that grows alike keeps it harmless, and vanishes at an eigenstate.
         spread = float(np.linalg.norm(residuals)) / self._strength
         shift = self._given_shift
         self.diag_shift = (

@@ -12,14 +12,16 @@ from ebm.kernels.local import Elements, Outputs
 from ebm.kernels.streams import new_streams
 from ebm.kernels.vectors import LANES
 from ebm.kernels.walkers import walk
-from ebm.quantum import moves
 from ebm.quantum.ansatz import Ansatz, identity
+from ebm.quantum.engine import moves
+from ebm.quantum.engine.wave import Wave, to_blocks
+from ebm.quantum.operators.terms import Sites, pack
 from ebm.quantum.space import Space, Spins
-from ebm.quantum.terms import Sites, pack
-from ebm.quantum.wave import Wave, to_blocks
 from ebm.sampling.workers import Job, Workers
 
 MAX_STATES = 2**22  # in a full sum
+
+_FLATTEST = 0.3
 
 
 class Measurement(NamedTuple):
@@ -42,12 +44,6 @@ def _weights(out: Outputs, counts: NDArray[Any], power: float) -> FloatArray:
         2 * power
     )
     return np.asarray(weights / weights.sum())
-
-
-def is_worth_summing(ansatz: Ansatz, n_samples: int) -> bool:
-    """Whether a sum over the orbits of the symmetries costs little more than the samples."""
-    group, flips = ansatz.invariance
-    return ansatz.space.dimension <= min(4 * n_samples * len(group) * (1 + flips), MAX_STATES)
 
 
 class FullSum:
@@ -139,14 +135,14 @@ class Chains:
             self._advance(wave, min(16, n_sweeps - start), 0, workers)
         self.moved[:] = wave.ansatz.space.dimension == 1
 
-    def broaden(self, weights: FloatArray, effective: float, lowest: float, gain: float) -> None:
-        """Move `power` towards the flattest law that leaves a share of the samples effective.
+    def broaden(self, weights: FloatArray) -> None:
+        """Move `power` towards the flattest law that leaves half of the samples effective.
 
         Rare configurations and nodes, where local values are large, then enter often and with a
         small weight, instead of deciding a result now and then. Chains also mix faster.
         """
-        share = 1 / (np.count_nonzero(weights) * weights @ weights)
-        self.power = min(max(self.power - gain * (share - effective), lowest), 1.0)
+        share = 1 / float(np.count_nonzero(weights) * weights @ weights)
+        self.power = min(max(self.power - 0.1 * (share - 0.5), _FLATTEST), 1.0)
 
     def draw(self, wave: Wave, n_sweeps: int, workers: Workers) -> Spins:
         """One sample after each sweep, (sweep, chain, site), turned by a random symmetry."""
@@ -160,7 +156,7 @@ class Chains:
         if len(group) > 1:
             spins = np.take_along_axis(spins, self._rng.choice(group, spins.shape[:2]), axis=2)
         if flips:
-            spins = spins * self._rng.choice(np.int8([1, -1]), (*spins.shape[:2], 1))
+            spins = spins * self._rng.choice(np.array([1, -1], np.int8), (*spins.shape[:2], 1))
         return spins
 
     def measure(self, wave: Wave, operators: Elements, workers: Workers) -> Measurement:

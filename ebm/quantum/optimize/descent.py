@@ -6,20 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ebm.quantum.averages import Sampling
-from ebm.quantum.control import Control
-from ebm.quantum.ensembles import Chains, FullSum, Measurement, is_worth_summing
-from ebm.quantum.expectation import wave_for
-from ebm.quantum.products import FLOPS
-from ebm.quantum.reconfiguration import costs
+from ebm.quantum.engine.averages import Sampling
+from ebm.quantum.engine.ensembles import Chains, FullSum, Measurement
+from ebm.quantum.engine.expectation import wave_for
+from ebm.quantum.engine.wave import MAX_WEIGHT, Wave
+from ebm.quantum.operators.terms import Terms, elements
+from ebm.quantum.optimize.control import Control
+from ebm.quantum.optimize.products import FLOPS
+from ebm.quantum.optimize.reconfiguration import costs
+from ebm.quantum.optimize.tangent import Array, tangent
 from ebm.quantum.state import RBMState
-from ebm.quantum.tangent import Array, tangent
-from ebm.quantum.terms import Terms, elements
-from ebm.quantum.wave import MAX_WEIGHT, Wave
 from ebm.sampling.workers import Workers
 
 _PYTHON = 1.5e5  # the work of a step outside the kernels, in about nanoseconds
-_EFFECTIVE, _FLATTEST = 0.5, 0.3  # the share of samples that count, and the lowest power of |psi|^2
 _MEMORY = 40  # steps in the running mean of the parameters, at most
 
 
@@ -82,8 +81,7 @@ class Descent:
     def set_samples(self, n_samples: int) -> None:
         """Use this many from now on, or the full sum if that is about as cheap."""
         self.n_samples, sampling, space = n_samples, self.settings.sampling, self.ansatz.space
-        is_cheap = sampling.full_sum is None and is_worth_summing(self.ansatz, n_samples)
-        if sampling.full_sum or is_cheap:
+        if sampling.sums_orbits(self.ansatz, n_samples):
             self.ensemble = FullSum(space, self.ansatz)
             return
         n_chains = sampling.n_chains or min(max(n_samples // 512 * 32, 32), 256, n_samples)
@@ -123,7 +121,7 @@ class Descent:
         self._n_averaged += 1
         is_noisy = self.control.is_automatic and not self.is_exact
         if is_noisy and isinstance(self.ensemble, Chains):
-            self.ensemble.broaden(measured.weights, _EFFECTIVE, _FLATTEST, gain=0.1)
+            self.ensemble.broaden(measured.weights)
         share = 1 / min(1 + self._n_averaged / 16, _MEMORY) if is_noisy else 1.0
         self.parameters, self.settled = parameters, (1 - share) * self.settled + share * parameters
         n_samples = 0 if self.is_exact else self.n_samples

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ebm.arguments import FloatArray
-from ebm.quantum.search import Trial
+from ebm.quantum.optimize.search import Trial
 from ebm.quantum.sector import Sector
 from ebm.quantum.state import RBMState
 from ebm.stats.estimate import Estimate
@@ -106,7 +106,6 @@ class GroundState:
             repr(self.state),
         ]
         if len(self.trials) > 1:
-            lines.append(
-                f"{len(self.trials)} sectors were tried; the next reached {self.trials[1].energy:.6g}"
-            )
+            second = self.trials[1].energy
+            lines.append(f"{len(self.trials)} sectors were tried; the next reached {second:.6g}")
         return "\n".join([*lines, *self.doubts])

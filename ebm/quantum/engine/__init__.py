@@ -1,0 +1,1 @@
+"""Sampling, summing and measuring, over the kernels."""

@@ -1,0 +1,1 @@
+"""NetKet's operators as terms, and what follows from them: signs and symmetries."""

@@ -1,0 +1,1 @@
+"""Stochastic reconfiguration, and the search for a ground state."""
