@@ -16,8 +16,6 @@ from numba.extending import intrinsic, overload
 from ebm.kernels.jit import OPTIONS
 from ebm.kernels.vectors import LANES, Lanes, Vector, load, splat, store
 
-ALL_LANES = 2**LANES - 1
-
 _INLINED = {"jit_options": {**OPTIONS, "forceinline": True}, "strict": False}
 
 

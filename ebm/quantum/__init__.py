@@ -7,7 +7,7 @@ from ebm.quantum.observables.geometry import wave_vectors
 from ebm.quantum.observables.overlap import fidelity
 from ebm.quantum.observables.pairs import correlations
 from ebm.quantum.observables.structure import structure_factor
-from ebm.quantum.operators.reading import transverse_field
+from ebm.quantum.operators.classical import transverse_field
 from ebm.quantum.optimize.ground import ground_state
 from ebm.quantum.optimize.result import GroundState
 from ebm.quantum.reconstruction import Reconstruction, reconstruct

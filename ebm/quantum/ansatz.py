@@ -29,6 +29,7 @@ class Ansatz:
     sector: Sector | None = None
     sign_rule: Sites = ()
     has_fixed_rule: bool = False  # else a Hamiltonian may bring its own
+    is_chosen: bool = False  # by ground_state, and not by the user
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -94,6 +95,12 @@ class Ansatz:
         W, a = copies[..., :n_filters].reshape(n_sites, -1), copies[..., n_filters].mean(axis=1)
         return W, a, np.tile(whole[n_sites, :n_filters], len(self.ties))
 
+    def mirrored(self, parameters: NDArray[Any]) -> NDArray[Any]:
+        """Those of psi(-s)."""
+        mirrored = parameters.copy()
+        mirrored[: self.space.n_sites] *= -1
+        return mirrored
+
     def random(self, dtype: Any, rng: np.random.Generator) -> NDArray[Any]:
         """Small weights. With symmetries each filter also holds on to one site: then pair
         correlations are linear in its other weights, and no filter starts at a saddle."""
@@ -111,6 +118,9 @@ class Ansatz:
             filters = np.arange(self.n_filters)
             sites = filters * max(n_sites, self.n_filters) // self.n_filters % n_sites
             parameters[sites, filters] += size * (1 + 0.3 * noise(self.n_filters))
+            if self.sector is None or self.sector.spin_flip is None:
+                # Random biases would decide the direction of order, which is the field's right.
+                parameters[n_sites:] = parameters[:, self.n_filters :] = 0
         parameters[n_sites:, self.n_filters :] = 0  # the corner means nothing
         return parameters
 

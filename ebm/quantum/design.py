@@ -63,8 +63,8 @@ def within(space: Space, sector: Any) -> Space:
 def checked_filters(alpha: Any, n_sites: int, n_ties: int) -> int:
     if (n_filters := round(number("alpha", alpha) * n_sites / n_ties)) < 1:
         raise ValueError(
-            f"alpha={alpha} leaves no hidden unit. With {n_ties} tied copies of each, "
-            f"use at least {n_ties / n_sites:.3g}."
+            f"alpha={alpha} leaves no hidden unit. Use at least {n_ties / n_sites:.3g}"
+            + (f", since each has {n_ties} tied copies." if n_ties > 1 else ".")
         )
     return n_filters
 

@@ -1,19 +1,12 @@
 """Whether a user's state or sector suits a Hamiltonian."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ebm.quantum import design
-from ebm.quantum.engine.averages import Sampling
-from ebm.quantum.engine.expectation import Locals, average_locals
 from ebm.quantum.operators.reading import require_closed
-from ebm.quantum.operators.signs import find_sign_rule
 from ebm.quantum.operators.terms import Terms
 from ebm.quantum.sector import Permutations, Sector
 from ebm.quantum.state import RBMState
-from ebm.sampling.workers import Workers
 
 
 def require_state(name: str, state: Any) -> None:
@@ -50,21 +43,3 @@ def _require_symmetric(H: Terms, name: str, group: Permutations | None, flips: b
             f"H does not keep {name}: it changes when all spins are flipped, as a field along Z "
             "does. Leave out spin_flip."
         )
-
-
-def with_sign_rule(
-    H: Terms, state: RBMState, rng: np.random.Generator, workers: Workers
-) -> RBMState:
-    """The state with the sign rule of H, if the rule was left open and it lowers the energy."""
-    rule, is_cured = find_sign_rule(H)
-    ansatz = replace(state.ansatz, sign_rule=rule)
-    if state.ansatz.has_fixed_rule or rule == state.sign_rule or not design.is_nonzero(ansatz):
-        return state
-    signed = RBMState.of(ansatz, state.parameters, H.flips)
-    if is_cured and state.dtype.kind == "f" and len(ansatz.branches[0]) == 1:
-        return signed
-
-    def energy(each: RBMState) -> Any:
-        return average_locals(each, Locals(each, [H], workers), Sampling(512), rng, workers).value
-
-    return signed if energy(signed) < energy(state) else state

@@ -8,11 +8,12 @@ import netket as nk
 import numpy as np
 
 from ebm import seeds
-from ebm.arguments import choice, number
+from ebm.arguments import choice
 from ebm.learning.result import Fit
 from ebm.learning.training.doubled import DoubledRBM
 from ebm.learning.training.fit import fit
 from ebm.models.rbm import RBM
+from ebm.quantum.design import checked_filters
 from ebm.quantum.shots import checked_shots
 from ebm.quantum.space import Space
 from ebm.quantum.state import RBMState
@@ -102,7 +103,8 @@ def reconstruct(
     if isinstance(state, RBMState):
         _check_start(state, alpha)
     else:
-        state = _state_of(RBM(n_sites, 2 * _n_hidden(alpha, n_sites), "spin", seed=seed), hilbert)
+        n_hidden = checked_filters(_ALPHA if alpha is None else alpha, n_sites, 1)
+        state = _state_of(RBM(n_sites, 2 * n_hidden, "spin", seed=seed), hilbert)
     result = fit(DoubledRBM.of(state.to_rbm()), shots.spins, seed=seed, **settings)
     return Reconstruction(_state_of(result.model, hilbert), result)
 
@@ -136,13 +138,6 @@ def _check_start(state: RBMState, alpha: float | None) -> None:
             "state has symmetries, a sector or a sign rule, which the fit cannot keep. Pass a "
             "state without them, or state.hilbert to start anew."
         )
-
-
-def _n_hidden(alpha: float | None, n_sites: int) -> int:
-    n_hidden = round(n_sites * (_ALPHA if alpha is None else number("alpha", alpha)))
-    if n_hidden < 1:
-        raise ValueError(f"alpha={alpha} leaves no hidden unit. Use at least 1/{n_sites}.")
-    return n_hidden
 
 
 def _state_of(rbm: Any, hilbert: Any) -> RBMState:

@@ -92,11 +92,12 @@ class Space:
             part.parity = parity if part.total is None else None
         return part
 
-    def require_within(self, other: "Space", name: str) -> None:
-        """Refuse a state in this space for an operator on the other."""
+    def require_within(self, other: "Space", name: str, may_leave: bool = False) -> None:
+        """Refuse a state in this space for something on the other, or with `may_leave` only for
+        something on other sites."""
         same_sites = (self.n_sites, self.up) == (other.n_sites, other.up)
         inside = other.total in (None, self.total) and other.parity in (None, self.product)
-        if not (same_sites and inside):
+        if not (same_sites and (inside or may_leave)):
             order = "" if self.up == other.up else ", whose basis has the opposite order"
             raise ValueError(
                 f"The state lives in {self}, but {name} belongs to {other}{order}. "

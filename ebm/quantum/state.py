@@ -7,14 +7,14 @@ import netket as nk
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ebm.arguments import count
+from ebm.arguments import count, require_memory
 from ebm.models.rbm import RBM
 from ebm.quantum import design
 from ebm.quantum.ansatz import Ansatz, identity
 from ebm.quantum.engine.averages import WARM_UP, Sampling, warn_unless_converged
 from ebm.quantum.engine.ensembles import Chains
 from ebm.quantum.engine.expectation import expectation, local_values
-from ebm.quantum.engine.wave import Wave
+from ebm.quantum.engine.wave import Wave, normalised
 from ebm.quantum.operators.terms import Sites
 from ebm.quantum.sector import Permutations, Sector
 from ebm.quantum.space import Space
@@ -189,9 +189,7 @@ class RBMState:
     def to_array(self) -> NDArray[Any]:
         """The normalised amplitudes, in the order of `hilbert.all_states()`."""
         Sampling.checked(Space(self.hilbert), None, None, full_sum=True)
-        values = self.log_amplitude(self.hilbert.all_states())
-        psi: NDArray[Any] = np.exp(values - values.real.max())
-        psi /= np.linalg.norm(psi)
+        psi, _ = normalised(self.log_amplitude(self.hilbert.all_states()))
         return psi if self.dtype.kind == "c" else psi.real.copy()
 
     def sample(
@@ -199,6 +197,8 @@ class RBMState:
     ) -> NDArray[np.int32]:
         """Configurations from |psi|^2, one for each sweep: (n_chains, n_sweeps, n_sites)."""
         n_sweeps, n_chains = count("n_sweeps", n_sweeps), count("n_chains", n_chains)
+        n_values = n_sweeps * n_chains * self.ansatz.space.n_sites
+        require_memory(6 * n_values, f"Keeping {n_values:,} spins", "Lower n_sweeps or n_chains.")
         wave = Wave(self.ansatz, self.parameters)
         chains = Chains(self.ansatz, self.hints, n_chains, 0, generator(seed, "RBMState.sample"))
         with Workers(threads) as workers:

@@ -159,3 +159,23 @@ def test_symmetries_and_sectors_hold(state_of):
     turned = psi("projected", np.roll(spins, 1, axis=1))
     assert turned == pytest.approx(np.exp(2j * np.pi / 3) * psi("projected", spins))
     assert (psi("narrowed", spins) != 0).tolist() == (spins.sum(axis=1) == 2).tolist()
+
+
+@pytest.mark.parametrize(("n_sites", "n_down", "n_orbits"), [(6, 3, 3), (60, 2, 30)])
+def test_orbits_cover_the_space_once(n_sites, n_down, n_orbits):
+    hilbert = nk.hilbert.Spin(0.5, n_sites, total_sz=n_sites / 2 - n_down)
+    shifts = [np.roll(range(n_sites), k) for k in range(n_sites)]
+    state = RBMState(hilbert, symmetries=shifts, spin_flip=n_sites == 6, seed=0)
+    states = FullSum(state.ansatz.space, state.ansatz)
+    assert states.n_samples == n_orbits
+    assert states._counts.sum() == state.ansatz.space.dimension
+
+
+@pytest.mark.slow
+def test_a_multiple_of_a_translation_keeps_its_phase(state_of):
+    state = state_of("projected")
+    step = nk.operator.permutation.PermutationOperator(
+        state.hilbert, nk.graph.Chain(6).translation_group()[1]
+    )
+    assert abs(state.expect(step).value.imag) == pytest.approx(3**0.5 / 2)
+    assert state.expect(2 * step).value == pytest.approx(2 * state.expect(step).value)

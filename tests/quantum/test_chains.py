@@ -65,12 +65,22 @@ def test_exchanges_visit_the_whole_sector_and_stay_in_it():
     assert not samples.sum(axis=-1).any()
 
 
-def test_global_flips_weigh_two_valleys():
+@pytest.mark.parametrize("weight", [0.4, 13.0])
+def test_global_flips_weigh_two_valleys(weight):
     hilbert = nk.hilbert.Spin(0.5, 30)
-    state = RBMState.from_weights(hilbert, np.full((30, 4), 0.4), a=0.005)
+    state = RBMState.from_weights(hilbert, np.full((30, 4), weight), a=0.005)
     found = state.expect(nk.operator.spin.sigmaz(hilbert, 0), seed=0)
     assert found.converged
     assert abs(found.value - np.tanh(2 * 30 * 0.005)) < 4 * found.error < 0.1
+
+
+def test_ratios_beyond_float64_are_refused():
+    hilbert = nk.hilbert.Spin(0.5, 3)
+    state = RBMState.from_weights(hilbert, np.full((3, 100), 10.0))
+    with pytest.raises(ValueError, match="too large"):
+        state.sample(10, seed=0)
+    with pytest.raises(ValueError, match="too large"):
+        state.expect(nk.operator.spin.sigmax(hilbert, 0))
 
 
 def test_frozen_chains_are_not_converged_but_an_eigenstate_is():

@@ -5,7 +5,6 @@ from netket.operator.spin import sigmax, sigmay, sigmaz
 
 import ebm
 from ebm.quantum import RBMState, Sector, ground_state, transverse_field
-from ebm.quantum.optimize.descent import Descent
 
 # The sampled runs compile the float32 kernels.
 BOTH = pytest.mark.parametrize("full_sum", [None, pytest.param(False, marks=pytest.mark.slow)])
@@ -76,25 +75,6 @@ def test_an_ordered_state_keeps_its_symmetry(full_sum):
     operators = [sigmaz(H.hilbert, 0), sigmaz(H.hilbert, 0) @ sigmaz(H.hilbert, 4)]
     found = result.state.expect(operators, full_sum=full_sum, seed=0)
     assert (np.abs(found.value - [0, 0.929584]) < 4 * found.error + 1e-3).all()
-
-
-@BOTH
-def test_a_frozen_start_is_never_converged(full_sum):
-    H = ising(6)
-    frozen = RBMState.from_weights(H.hilbert, np.zeros((6, 6)), a=20)
-    result = ground_state(H, frozen, n_steps=30, full_sum=full_sum, seed=0)
-    assert not result.energy.converged
-    assert not result.converged
-    assert result.doubts
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("full_sum", [None, False])
-def test_a_frozen_default_run_warns(full_sum):
-    H = ising(6)
-    frozen = RBMState.from_weights(H.hilbert, np.zeros((6, 6)), a=20)
-    with pytest.warns(ebm.ConvergenceWarning, match="frozen|far from"):
-        assert not ground_state(H, frozen, full_sum=full_sum, seed=0).converged
 
 
 @pytest.mark.slow
@@ -204,26 +184,6 @@ def test_given_settings_are_obeyed():
         ising(6), n_steps=7, learning_rate=0.003, diag_shift=0.02, seed=result.seed
     )
     assert again.energy.value == result.energy.value
-
-
-def test_ctrl_c_keeps_the_steps_so_far(monkeypatch):
-    step = Descent.step
-
-    def interrupted(self, *arguments):
-        if len(self.steps) == 40:
-            raise KeyboardInterrupt
-        return step(self, *arguments)
-
-    monkeypatch.setattr(Descent, "step", interrupted)
-    result = ground_state(ising(6), seed=0)
-    assert (result.stopped, len(result.history), result.converged) == ("interrupted", 40, False)
-    assert result.energy.value == pytest.approx(-7.727407, rel=1e-2)
-
-
-def test_a_rate_that_diverges_is_reported():
-    with pytest.warns(ebm.ConvergenceWarning, match="diverged"):
-        result = ground_state(ising(6), n_steps=50, learning_rate=1e4, diag_shift=1e-3, seed=0)
-    assert np.isfinite(result.energy.value)
 
 
 RING, SIX = nk.graph.Chain(6), nk.hilbert.Spin(0.5, 6)

@@ -238,7 +238,7 @@ def test_a_seed_gives_the_same_bits_on_any_threads(state_of):
         (lambda s: renyi_entropy(s, [-1]), ValueError, "at least 0"),
         (lambda s: renyi_entropy(s, [1, 1]), ValueError, "twice"),
         (lambda s: renyi_entropy(s, np.arange(6) < 3), TypeError, "whole number"),
-        (lambda s: fidelity(s, product([0, 0])), ValueError, "same sites"),
+        (lambda s: fidelity(s, product([0, 0])), ValueError, "one Hilbert space"),
         (lambda s: fidelity(s, None), TypeError, "RBMState or a vector"),
         (lambda s: fidelity(s, np.ones(20)), ValueError, "64 states"),
         (lambda s: fidelity(s, np.zeros(64)), ValueError, "zero everywhere"),

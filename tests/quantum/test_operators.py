@@ -47,7 +47,7 @@ def block(hilbert=SPINS):
 )
 def test_terms_give_the_matrix(build, hilbert):
     operator = build(hilbert)
-    assert matrix(read("H", operator)) == pytest.approx(operator.to_dense(), abs=1e-14)
+    assert matrix(read("H", operator)) == pytest.approx(np.asarray(operator.to_dense()), abs=1e-14)
 
 
 def test_lazy_sums_products_and_adjoints():
@@ -58,6 +58,9 @@ def test_lazy_sums_products_and_adjoints():
     product = nk.operator.ProductOperator(B, C, coefficient=3.0)
     assert matrix(read("H", product)) == pytest.approx(3 * b @ c)
     assert matrix(read("H", C.H)) == pytest.approx(c.conj().T)
+    assert matrix(read("H", B.H)) == pytest.approx(b.conj().T)
+    assert matrix(read("H", B.T)) == pytest.approx(b.T)
+    assert matrix(read("H", nk.operator.Squared(B))) == pytest.approx(b.conj().T @ b)
 
 
 @pytest.mark.parametrize("units", ["spin", "binary"])

@@ -17,7 +17,7 @@ class Drive:
     Attributes
     ----------
     probes
-        H at some times from start to end, which stand for it before the run.
+        H at the requested times and some others, which stand for it before the run.
     strength
         The largest local energy scale among them.
     """
@@ -28,8 +28,8 @@ class Drive:
         if self.is_constant:
             self.probes = [read_hamiltonian(H)]
         else:
-            shares = np.r_[np.arange(_N_PROBES) * _GOLDEN % 1, 1]
-            self.probes = [self.at(t) for t in np.sort(shares) * times[-1]]
+            shares = np.arange(_N_PROBES) * _GOLDEN % 1
+            self.probes = [self.at(t) for t in np.union1d(shares * times[-1], times)]
         self.strength = max((each.strength for each in self.probes if each.listed), default=1.0)
 
     def at(self, t: float) -> Terms:

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from ebm import seeds
 from ebm.arguments import FloatArray, finite, positive_or_none
 from ebm.quantum.dynamics.drive import Drive
-from ebm.quantum.dynamics.flow import Flow
+from ebm.quantum.dynamics.flow import Flow, StalledError
 from ebm.quantum.dynamics.record import Observer, Snapshot, stacked
 from ebm.quantum.dynamics.result import Evolution
 from ebm.quantum.dynamics.start import prepared
-from ebm.quantum.dynamics.stepper import StalledError, Stepper
+from ebm.quantum.dynamics.stepper import Stepper
 from ebm.quantum.engine.averages import Sampling
 from ebm.quantum.fitness import require_state
 from ebm.quantum.state import RBMState

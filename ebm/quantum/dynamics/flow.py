@@ -9,7 +9,7 @@ from ebm.quantum.dynamics.drive import Drive
 from ebm.quantum.dynamics.projection import project
 from ebm.quantum.engine.averages import WARM_UP, Sampling
 from ebm.quantum.engine.ensembles import Chains, Ensemble, FullSum
-from ebm.quantum.engine.wave import MAX_WEIGHT, Wave
+from ebm.quantum.engine.wave import RangeError, Wave
 from ebm.quantum.fitness import require_suited
 from ebm.quantum.operators.terms import elements
 from ebm.quantum.optimize.tangent import Array, Tangent, tangent
@@ -22,8 +22,8 @@ _N_CHAINS = 128
 _DISCARDED = 2  # sweeps in which the chains catch up with new parameters
 
 
-class LostError(ArithmeticError):
-    """The parameters or their local energies have left the range of the numbers."""
+class StalledError(ArithmeticError):
+    """The steps cannot go on. The message says why."""
 
 
 class Slope(NamedTuple):
@@ -89,10 +89,15 @@ class Flow:
 
     def _measure(self, t: float, parameters: Array) -> tuple[Tangent, Array]:
         ansatz = self.start.ansatz
-        if not np.abs(parameters[: ansatz.space.n_sites].real).max() <= MAX_WEIGHT:
-            raise LostError
         if not self.drive.is_constant:
-            require_suited(H := self.drive.at(t), self.start)
+            H = self.drive.at(t)
+            try:
+                require_suited(H, self.start)
+            except ValueError:
+                raise StalledError(
+                    f"At t = {t:.6g}, H breaks a symmetry that it has at the requested times. Add "
+                    "that time to them."
+                ) from None
             self._elements = elements([H], ansatz.space, parameters.dtype)
         with np.errstate(all="ignore"):
             wave = Wave(ansatz, parameters, rough=self.n_samples is not None)
@@ -100,7 +105,7 @@ class Flow:
             energies, weights = measured.out.values[0], measured.weights
             force = (energies - weights @ energies) * np.sqrt(weights)
             if not np.isfinite(np.vdot(force, force)):
-                raise LostError
+                raise RangeError
         if isinstance(self._ensemble, Chains):
             self._ensemble.broaden(weights)
         return tangent(ansatz, measured, False), -force if self.imaginary else -1j * force

@@ -2,7 +2,8 @@
 
 import math
 
-from ebm.quantum.dynamics.flow import Flow, LostError, Slope
+from ebm.quantum.dynamics.flow import Flow, Slope, StalledError
+from ebm.quantum.engine.wave import RangeError
 from ebm.quantum.optimize.tangent import Array
 from ebm.quantum.state import RBMState
 
@@ -14,10 +15,6 @@ _ROUNDING = 1e-13  # a step below this share of t is lost in it
 _FIRST, _LONGEST = 0.01, 0.5
 _PATIENCE, _HEADWAY = 200, 0.1  # so many tries must advance this far, at the default tolerance
 _MEMORY = 4.0  # how long imaginary time is taken to remember an error
-
-
-class StalledError(ArithmeticError):
-    """The steps cannot go on. The message says why."""
 
 
 class Stepper:
@@ -61,7 +58,7 @@ class Stepper:
             )
             if self._dt or excess <= 1:
                 self._accept(end, parameters, slope)
-        except LostError:
+        except RangeError:
             if self._dt:
                 raise StalledError(f"The steps diverged with dt={self._dt:g}. Lower it.") from None
             excess = math.inf

@@ -121,7 +121,7 @@ def sampled(
     The chains follow |psi|^2 to that `power`.
     """
     n_samples = sampling.n_samples or least
-    n_chains = sampling.n_chains or min(_N_CHAINS, max(n_samples // 64, LANES), n_samples)
+    n_chains = sampling.n_chains or min(_N_CHAINS, max(n_samples // 128, LANES), n_samples)
     walkers = [(w, Chains(w.ansatz, hints, n_chains, 0, rng)) for w, hints in waves]
     cost = quantity.cost + sum(w.sweep_cost() for w, _ in waves) / LANES
     step = max(_batch(quantity._replace(cost=cost)) // n_chains, 1)

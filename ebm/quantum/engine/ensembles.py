@@ -14,14 +14,15 @@ from ebm.kernels.vectors import LANES
 from ebm.kernels.walkers import walk
 from ebm.quantum.ansatz import Ansatz, identity
 from ebm.quantum.engine import moves
-from ebm.quantum.engine.wave import Wave, to_blocks
+from ebm.quantum.engine.wave import RangeError, Wave, to_blocks
 from ebm.quantum.operators.terms import Sites, pack
+from ebm.quantum.sector import Permutations
 from ebm.quantum.space import Space, Spins
 from ebm.sampling.workers import Job, Workers
 
 MAX_STATES = 2**22  # in a full sum
 
-_FLATTEST = 0.3
+_FLATTEST = 0.3  # power of |psi|^2
 
 
 class Measurement(NamedTuple):
@@ -40,10 +41,29 @@ class Measurement(NamedTuple):
 
 def _weights(out: Outputs, counts: NDArray[Any], power: float) -> FloatArray:
     """Normalised counts times a power of |psi|^2."""
-    weights = counts * (np.abs(out.amplitudes) * np.exp(out.scales - out.scales.max())) ** (
-        2 * power
-    )
+    sizes = np.abs(out.amplitudes) * np.exp(out.scales - out.scales.max())
+    weights = counts * sizes ** (2 * power)
     return np.asarray(weights / weights.sum())
+
+
+def _orbits(spins: Spins, group: Permutations, flips: bool) -> tuple[Spins, NDArray[Any]]:
+    """One configuration of each orbit, and how many it stands for.
+
+    Each is turned into the image that lies furthest along one generic direction.
+    """
+    direction = np.random.default_rng(0).integers(2**52 // spins.shape[1], size=spins.shape[1])
+    directions, step = direction[np.argsort(group)].T.astype(float), 1 + 2**18 // len(group)
+    keys = []
+    for start in range(0, len(spins), step):
+        part = spins[start : start + step]
+        heights = part @ directions
+        best = (np.abs(heights) if flips else heights).argmax(axis=1)
+        is_flipped = flips & (heights[np.arange(len(part)), best] < 0)
+        images = np.take_along_axis(part, group[best], axis=1) > 0
+        keys.append(np.packbits(images ^ is_flipped[:, None], axis=1))
+    rows = np.concatenate(keys)
+    _, firsts, counts = np.unique(rows.view(f"S{rows.shape[1]}"), True, return_counts=True)
+    return spins[firsts], counts
 
 
 class FullSum:
@@ -54,14 +74,8 @@ class FullSum:
         spins = space.enumerate()
         group, flips = ansatz.invariance if ansatz else (identity(space.n_sites), False)
         counts = np.ones(len(spins), int)
-        if (len(group) > 1 or flips) and space.n_sites <= 52:  # the digits of a float
-            powers, step = 2.0**group.T, 1 + 2**18 // len(group)
-            codes = np.empty(len(spins))
-            for start in range(0, len(spins), step):
-                images = spins[start : start + step] @ powers
-                codes[start : start + step] = (np.abs(images) if flips else images).max(axis=1)
-            _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
-            spins = spins[firsts]
+        if len(group) > 1 or flips:
+            spins, counts = _orbits(spins, group, flips)
         self.n_samples, self.blocks = len(spins), to_blocks(spins)
         self._counts = np.pad(counts, (0, -len(spins) % LANES))
 
@@ -103,36 +117,37 @@ class Chains:
         self.moved = np.zeros(ansatz.space.n_sites, bool)
         self._moves: tuple[Flips, int] | None = None
 
-    def _walking(self, wave: Wave, n_sweeps: int, n_kept: int) -> tuple[Job, Spins, NDArray[Any]]:
+    def _walk(
+        self, wave: Wave, n_sweeps: int, samples: Spins, workers: Workers, *then: Job
+    ) -> float:
+        """Fill `samples` from the last sweeps, and return the cost. Further jobs over the samples
+        run on the same threads without a pause."""
         space, n_blocks = wave.ansatz.space, len(self.states)
         if self._moves is None or self._hints or not space.is_free:
-            common, rare = moves.sweep(wave.ansatz, self._hints, self._rng)
+            common, rare = moves.sweep(space, self._hints, self._rng)
             self._moves = Flips(*pack(common + rare), space.total is not None), len(common)
         flips, n_common = self._moves
-        samples = np.empty((n_blocks * n_kept, space.n_sites, LANES), np.int8)
-        made = np.zeros((n_blocks, len(flips.starts) - 1), bool)
+        turns = space.is_flippable and not wave.ansatz.invariance[1]
+        made, grain = np.zeros((n_blocks, len(flips.starts)), bool), len(samples) // n_blocks or 1
 
         def task(first: int, last: int) -> None:
             chains = self.states, self._streams, made, samples, n_sweeps, wave.scratch()
-            ranges = first // max(n_kept, 1), last // max(n_kept, 1)
-            walk(wave.network, flips, n_common, self.power, *chains, *ranges)
+            blocks = first // grain, last // grain
+            walk(wave.network, flips, n_common, turns, self.power, *chains, *blocks)
 
         cost = n_blocks * (n_sweeps + 0.4) * wave.sweep_cost()
-        return Job(task, n_blocks * max(n_kept, 1), max(n_kept, 1), cost), samples, made
+        workers.share([Job(task, n_blocks * grain, grain, cost), *then])
+        if made[:, -1].any():
+            raise RangeError
+        self.moved[flips.sites[np.repeat(made[:, :-1].any(axis=0), np.diff(flips.starts))]] = True
+        return cost
 
-    def _advance(self, wave: Wave, n_sweeps: int, n_kept: int, workers: Workers) -> Spins:
-        job, samples, made = self._walking(wave, n_sweeps, n_kept)
-        workers.share([job])
-        assert self._moves is not None
-        starts, sites, _ = self._moves[0]
-        lengths = np.diff(starts)
-        is_local = (lengths < len(self.moved)) | (lengths <= 2)
-        self.moved[sites[np.repeat(made.any(axis=0) & is_local, lengths)]] = True
-        return samples
+    def _room(self, n_kept: int) -> Spins:
+        return np.empty((len(self.states) * n_kept, *self.states.shape[1:]), np.int8)
 
     def warm_up(self, wave: Wave, n_sweeps: int, workers: Workers) -> None:
         for start in range(0, n_sweeps, 16):  # short enough for Ctrl-C, and with new moves
-            self._advance(wave, min(16, n_sweeps - start), 0, workers)
+            self._walk(wave, min(16, n_sweeps - start), self._room(0), workers)
         self.moved[:] = wave.ansatz.space.dimension == 1
 
     def broaden(self, weights: FloatArray) -> None:
@@ -148,7 +163,9 @@ class Chains:
         """One sample after each sweep, (sweep, chain, site), turned by a random symmetry."""
         # One random ring of moves may have a bottleneck, so each part gets its own.
         sizes = [min(8, n_sweeps - start) for start in range(0, n_sweeps, 8)]
-        parts = [self._advance(wave, size, size, workers) for size in sizes]
+        parts = [self._room(size) for size in sizes]
+        for size, part in zip(sizes, parts, strict=True):
+            self._walk(wave, size, part, workers)
         shape = len(self.states), -1, len(self.moved), LANES
         spins = np.hstack([part.reshape(shape) for part in parts]).transpose(1, 0, 3, 2)
         spins = spins.reshape(n_sweeps, -1, len(self.moved))[:, : self.n_chains]
@@ -162,14 +179,14 @@ class Chains:
     def measure(self, wave: Wave, operators: Elements, workers: Workers) -> Measurement:
         """Samples with derivatives, for an operator that has the symmetries of the ansatz."""
         n_kept = -(-self.n_samples // self.n_chains)
-        walking, blocks, _ = self._walking(wave, n_kept + self.n_discarded, n_kept)
+        blocks = self._room(n_kept)
         measuring, out = wave.measuring(blocks, operators, derivatives=True, grain=n_kept)
-        workers.share([walking, measuring])
+        cost = self._walk(wave, n_kept + self.n_discarded, blocks, workers, measuring)
         chain = np.arange(len(self.states) * LANES).reshape(-1, 1, LANES)
         number = np.arange(n_kept)[:, None] * self.n_chains + chain
         counted = (chain < self.n_chains) & (number < self.n_samples)
         weights = _weights(out, counted.ravel(), 1 - self.power)
-        return Measurement(blocks, weights, out, walking.cost + measuring.cost)
+        return Measurement(blocks, weights, out, cost + measuring.cost)
 
 
 Ensemble: TypeAlias = FullSum | Chains

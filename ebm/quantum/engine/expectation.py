@@ -11,8 +11,8 @@ from ebm.kernels.vectors import LANES
 from ebm.quantum.ansatz import Ansatz
 from ebm.quantum.engine.averages import Quantity, Sampling, joined, sampled, summed
 from ebm.quantum.engine.ensembles import FullSum
-from ebm.quantum.engine.wave import Wave, to_blocks
-from ebm.quantum.operators.reading import OpaqueOperatorError, operator_space, read
+from ebm.quantum.engine.wave import RangeError, Wave, to_blocks
+from ebm.quantum.operators.reading import OpaqueOperatorError, is_hermitian, operator_space, read
 from ebm.quantum.operators.terms import Sites, Terms, elements
 from ebm.quantum.space import Spins
 from ebm.sampling.workers import Workers
@@ -30,9 +30,9 @@ class Locals:
 
     def __init__(self, state: State, operators: Sequence[Terms], workers: Workers) -> None:
         self.wave = wave_for(state.ansatz, state.parameters, operators)
-        self._elements = elements(operators, state.ansatz.space, self.wave.dtype)
+        self.elements = elements(operators, state.ansatz.space, self.wave.dtype)
         self._workers = workers
-        self.cost = self.wave.measure_cost(self._elements) / LANES
+        self.cost = self.wave.measure_cost(self.elements) / LANES
         self.flipped = tuple({i for each in operators for flip in each.flips for i in flip})
         self.constants = np.array([each.constant for each in operators])
         self.is_hermitian = np.array([each.non_hermitian is None for each in operators])
@@ -44,7 +44,9 @@ class Locals:
 
     def with_log_sizes(self, spins: Spins) -> tuple[NDArray[Any], FloatArray]:
         """The local values, and ln |psi|, which comes with them for free."""
-        out = self.wave.measure(to_blocks(spins), self._elements, self._workers)
+        out = self.wave.measure(to_blocks(spins), self.elements, self._workers)
+        if not np.isfinite(out.values).all():
+            raise RangeError
         sizes = np.log(np.abs(out.amplitudes) + 1e-300) + out.scales
         return out.values[:, : len(spins)].T, sizes[: len(spins)]
 
@@ -57,7 +59,7 @@ class _OpaqueLocals(Locals):
         self._operators = operators
         self.cost *= 1 + sum(each.max_conn_size for each in operators)
         self.flipped, self.resolution = tuple(range(state.ansatz.space.n_sites)), 1e-12
-        self.is_hermitian = np.array([bool(each.is_hermitian) for each in operators])
+        self.is_hermitian = np.array([is_hermitian(each) for each in operators])
 
     def __call__(self, spins: Spins) -> NDArray[Any]:
         own = self.wave.log_amplitudes(spins, self._workers)

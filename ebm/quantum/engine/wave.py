@@ -16,6 +16,11 @@ from ebm.sampling.workers import Job, Workers
 MAX_WEIGHT = 80.0  # beyond it, the ratios of a flip of two sites leave the range of float64
 
 
+class RangeError(ValueError):
+    def __init__(self, cause: str = "one flip changes psi by more than float64 can hold") -> None:
+        super().__init__(f"The state's weights are too large for sampling and operators: {cause}.")
+
+
 def to_blocks(spins: Spins) -> Spins:
     """(configuration, site) as (block, site, lane). The last block repeats configurations."""
     padded = np.resize(spins, (-(-len(spins) // LANES), LANES, spins.shape[1]))
@@ -24,6 +29,14 @@ def to_blocks(spins: Spins) -> Spins:
 
 def from_blocks(blocks: Spins) -> Spins:
     return blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])
+
+
+def normalised(logs: NDArray[Any]) -> tuple[NDArray[Any], float]:
+    """A unit vector from its logarithms, and the logarithm of the norm that it had."""
+    scale = logs.real.max()
+    vector = np.exp(logs - scale)
+    norm = np.linalg.norm(vector)
+    return vector / norm, float(scale + np.log(norm))
 
 
 class Wave:
@@ -36,10 +49,7 @@ class Wave:
         self.ansatz, self.dtype = ansatz, parameters.dtype
         n_sites, characters = ansatz.space.n_sites, ansatz.branches[2].astype(self.dtype)
         if ratios and not (largest := np.abs(parameters[:n_sites].real).max()) <= MAX_WEIGHT:
-            raise ValueError(
-                f"The state has a weight or visible bias of size {largest:g}, but sampling and "
-                f"operators need at most {MAX_WEIGHT:g}."
-            )
+            raise RangeError(f"one has the size {largest:g}, and the limit is {MAX_WEIGHT:g}")
         self._working = self.dtype
         if rough and largest < 2 and np.abs(parameters.real).sum(axis=0).max() < 20:
             self._working = np.dtype(self.dtype.char.replace("d", "f").replace("D", "F"))

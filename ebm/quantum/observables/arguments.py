@@ -3,16 +3,13 @@
 from typing import Any
 
 from ebm.arguments import choice
+from ebm.quantum.fitness import require_state
 from ebm.quantum.space import Space
 from ebm.quantum.state import RBMState
 
 
-def space_of(state: Any) -> Space:
-    if not isinstance(state, RBMState):
-        raise TypeError(
-            f"state must be an RBMState, not a {type(state).__name__}. Use result.state for a "
-            "result, or RBMState.from_netket for a NetKet state."
-        )
+def space_of(state: RBMState) -> Space:
+    require_state("state", state)
     return state.ansatz.space
 
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ebm.arguments import count
 from ebm.quantum.engine.averages import Sampling, exactly, warn_unless_converged
-from ebm.quantum.engine.wave import Wave
+from ebm.quantum.engine.wave import Wave, normalised
 from ebm.quantum.observables.arguments import space_of
-from ebm.quantum.observables.replicas import amplitude_cost, normalised, sampled_swap
+from ebm.quantum.observables.replicas import amplitude_cost, sampled_swap
 from ebm.quantum.space import Spins
 from ebm.quantum.state import RBMState
 from ebm.sampling.workers import Workers, serial_blas

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ebm.arguments import finite
 from ebm.quantum.engine.averages import Sampling, exactly, warn_unless_converged
-from ebm.quantum.engine.wave import Wave
+from ebm.quantum.engine.wave import Wave, normalised
 from ebm.quantum.observables.arguments import space_of
-from ebm.quantum.observables.replicas import amplitude_cost, normalised, sampled_swap
+from ebm.quantum.observables.replicas import amplitude_cost, sampled_swap
 from ebm.quantum.space import Space
 from ebm.quantum.state import RBMState
 from ebm.sampling.workers import Workers, serial_blas
@@ -49,7 +49,7 @@ def fidelity(
     """
     space, rng = space_of(state), generator(seed, "fidelity")
     if isinstance(other, RBMState):
-        _require_same_sites(space, other.ansatz.space)
+        space.require_within(other.ansatz.space, "other", may_leave=True)
         space = max(space, other.ansatz.space, key=lambda each: each.dimension)
     sampling = Sampling.checked(space, n_samples, n_chains, full_sum)
     with Workers(threads) as workers, serial_blas():
@@ -63,14 +63,6 @@ def fidelity(
         estimate = sampled_swap((state, other), everything, sampling, rng, workers)
     warn_unless_converged(estimate, sampling)
     return estimate
-
-
-def _require_same_sites(space: Space, other: Space) -> None:
-    if (space.n_sites, space.up) != (other.n_sites, other.up):
-        order = "" if space.up == other.up else ", whose basis has the opposite order"
-        raise ValueError(
-            f"state lives in {space}, but other in {other}{order}. Build both on the same sites."
-        )
 
 
 def _unit_vector(other: Any, space: Space, sampling: Sampling) -> NDArray[Any]:

@@ -22,14 +22,6 @@ def amplitude_cost(wave: Wave) -> float:
     return wave.measure_cost(elements([], wave.ansatz.space, wave.dtype)) / LANES + 100
 
 
-def normalised(logs: NDArray[Any]) -> tuple[NDArray[Any], float]:
-    """A unit vector from its logarithms, and the logarithm of the norm that it had."""
-    scale = logs.real.max()
-    vector = np.exp(logs - scale)
-    norm = np.linalg.norm(vector)
-    return vector / norm, float(scale + np.log(norm))
-
-
 def sampled_swap(
     states: tuple[RBMState, RBMState],
     swapped: NDArray[np.bool_],

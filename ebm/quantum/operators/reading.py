@@ -1,4 +1,4 @@
-"""The border with NetKet's operators."""
+"""Reading NetKet's operators as terms."""
 
 import functools
 from collections.abc import Iterator
@@ -8,12 +8,11 @@ from typing import Any
 import netket as nk
 import numpy as np
 from netket.operator._ising.base import IsingBase
-from netket.operator._lazy import WrappedOperator
+from netket.operator._lazy import Adjoint, Squared, Transpose
 from netket.operator._local_operator.base import LocalOperatorBase
 from netket.operator._pauli_strings.base import PauliStringsBase
 from scipy import linalg, sparse
 
-from ebm.arguments import one_or_each
 from ebm.models.two_state import TwoStateModel
 from ebm.quantum.operators.terms import ROUNDING, Sites, Term, Terms
 from ebm.quantum.space import Space
@@ -25,36 +24,6 @@ class OpaqueOperatorError(TypeError):
     """NetKet gives an operator's matrix elements, but not its terms."""
 
 
-def transverse_field(model: TwoStateModel, gamma: Any = 1.0) -> Any:
-    """H = E(Z) - gamma sum X, as a NetKet operator.
-
-    Parameters
-    ----------
-    model
-        A classical model. Its hidden units become sites too, and a binary 1 is Z = +1.
-    gamma
-        The transverse field: one number, or one for each site.
-
-    Examples
-    --------
-    >>> H = transverse_field(ebm.Ising(ebm.lattice.chain(6)), gamma=1.0)
-    >>> float(np.linalg.eigvalsh(H.to_dense())[0].round(6))
-    -7.727407
-    """
-    if not isinstance(model, TwoStateModel):
-        raise TypeError(
-            f"model must be a model with couplings and fields, not a {type(model).__name__}."
-        )
-    gammas = one_or_each("gamma", gamma, model.n_units, "site")
-    ising = model.to_ising()
-    bonds = sparse.triu(ising.couplings, format="coo")
-    matrices = [-np.array([[h, g], [g, -h]]) for h, g in zip(ising.fields, gammas, strict=True)]
-    matrices += [np.diag([-J, J, J, -J]) for J in bonds.data]
-    places = [[site] for site in range(model.n_units)] + np.transpose(bonds.coords).tolist()
-    hilbert = nk.hilbert.Spin(0.5, model.n_units)
-    return nk.operator.LocalOperator(hilbert, matrices, places, ising.offset, mel_cutoff=0.0)
-
-
 def operator_space(name: str, operator: Any) -> Space:
     if not isinstance(operator, nk.operator.AbstractOperator):
         classical = isinstance(operator, TwoStateModel)
@@ -63,6 +32,14 @@ def operator_space(name: str, operator: Any) -> Space:
             + (" Use ebm.quantum.transverse_field(model, gamma)." if classical else "")
         )
     return Space(operator.hilbert)
+
+
+def is_hermitian(operator: Any) -> bool:
+    """Without reading the terms. NetKet says yes for every lazy sum."""
+    if isinstance(operator, nk.operator.SumOperator):
+        is_real = not np.imag(operator.coefficients).any()
+        return is_real and all(map(is_hermitian, operator.operators))
+    return bool(operator.is_hermitian)
 
 
 def read(name: str, operator: Any) -> Terms:
@@ -111,16 +88,24 @@ def _terms(name: str, operator: Any) -> Iterator[Term]:
         for factor, part in zip(np.asarray(operator.coefficients), operator.operators, strict=True):
             yield from ((f, z, complex(factor) * c) for f, z, c in _terms(name, part))
     elif isinstance(operator, nk.operator.ProductOperator):
-        factors = [_pauli_strings(read(name, part)) for part in operator.operators]
-        for flip, sites, c in _terms(name, functools.reduce(matmul, factors)):
+        for flip, sites, c in _product_terms(name, operator.operators):
             yield flip, sites, complex(operator.coefficient) * c
-    elif isinstance(operator, WrappedOperator):
-        yield from _terms(name, operator.collect())
+    elif isinstance(operator, Adjoint | Transpose):  # NetKet cannot collect all of these
+        for flip, sites, c in _terms(name, operator.parent):
+            c = c.conjugate() if isinstance(operator, Adjoint) else c
+            yield flip, sites, c * (-1) ** len({*flip} & {*sites})
+    elif isinstance(operator, Squared):
+        yield from _product_terms(name, [Adjoint(operator.parent), operator.parent])
     else:
         raise OpaqueOperatorError(
             f"{name} is or holds a {type(operator).__name__}, whose terms cannot be read. "
             "Write it as a LocalOperator or as PauliStrings."
         )
+
+
+def _product_terms(name: str, factors: Any) -> Iterator[Term]:
+    strings = [_pauli_strings(read(name, factor)) for factor in factors]
+    return _terms(name, functools.reduce(matmul, strings))
 
 
 def _block_terms(name: str, matrix: Any, sites: Sites) -> Iterator[Term]:

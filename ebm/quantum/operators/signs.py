@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from ebm.quantum.operators.terms import Sites, Terms
 _MOST_SITES = 12  # on which an element may depend, for its sign to be examined
 
 
-def find_sign_rule(H: Terms) -> tuple[Sites, bool]:
-    """The sites of the rule, and whether it leaves no sign problem.
+class SignRule(NamedTuple):
+    sites: Sites
+    is_cure: bool  # whether it leaves no sign problem
 
-    Each flip asks for an odd or an even number of its sites. The strongest are served first, and
-    flips of equal strength all or not at all, so that the rule has the symmetry of H.
-    """
+
+def find_sign_rule(H: Terms) -> SignRule:
+    """Each flip asks for an odd or an even number of its sites. The strongest are served first, and
+    flips of equal strength all or not at all, so that the rule has the symmetry of H."""
     demands: dict[float, list[tuple[int, bool]]] = defaultdict(list)
     for flip in H.flips:
         if element := _definite_element(H.table[flip], H.tolerance):
@@ -29,7 +32,7 @@ def find_sign_rule(H: Terms) -> tuple[Sites, bool]:
     rule = 0
     for site, (members, is_odd) in sorted(equations.items()):
         rule |= ((members & rule).bit_count() + is_odd) % 2 << site
-    return tuple(i for i in range(H.space.n_sites) if rule >> i & 1), is_cured
+    return SignRule(tuple(i for i in range(H.space.n_sites) if rule >> i & 1), is_cured)
 
 
 def _definite_element(terms: dict[Sites, complex], tolerance: float) -> float:

@@ -51,12 +51,25 @@ class Terms:
 
     @cached_property
     def strength(self) -> float:
-        """The largest sum of |coefficients| on one site: the scale of a local excitation."""
+        """The largest sum of |coefficients| on one site: the scale of the stiffest excitation."""
+        return float(self._site_sums(self.listed).max()) or 1.0
+
+    @cached_property
+    def softness(self) -> float:
+        """The scale on which a typical site moves. A pinning field or a penalty leaves it alone."""
+        sums = self._site_sums([(flip, (), c) for flip, _, c in self.listed])
+        return (
+            min(4 * float(np.median(sums[sums > 0])), self.strength)
+            if self.flips
+            else self.strength
+        )
+
+    def _site_sums(self, terms: Sequence[Term]) -> NDArray[np.float64]:
         sums = np.zeros(self.space.n_sites)
-        for flip, sites, coefficient in self.listed:
+        for flip, sites, coefficient in terms:
             for site in {*flip, *sites}:
                 sums[site] += abs(coefficient)
-        return float(sums.max()) or 1.0
+        return sums
 
     @cached_property
     def non_hermitian(self) -> Sites | None:

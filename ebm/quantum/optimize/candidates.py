@@ -8,7 +8,7 @@ import numpy as np
 
 from ebm.quantum import design
 from ebm.quantum.ansatz import Ansatz, identity, sign_characters
-from ebm.quantum.operators.signs import find_sign_rule
+from ebm.quantum.operators.signs import SignRule
 from ebm.quantum.operators.symmetry import character_table, find_group
 from ebm.quantum.operators.terms import Terms
 from ebm.quantum.sector import Permutations, Sector
@@ -21,16 +21,17 @@ class Candidate(NamedTuple):
     dtype: Any
 
 
-def candidates(H: Terms, sector: Sector | None, alpha: float | None) -> list[Candidate]:
+def candidates(
+    H: Terms, signs: SignRule, sector: Sector | None, alpha: float | None
+) -> list[Candidate]:
     """One for each sector that may hold the lowest state, the likeliest first."""
-    rule, is_cured = find_sign_rule(H)
     n_sites, given = H.space.n_sites, sector or Sector()
-    is_tied = is_cured and given.group is None and given.spin_flip is None
+    is_tied = signs.is_cure and given.group is None and given.spin_flip is None
     limit = max(1024, 8 * n_sites) if is_tied else max(2 * _MOST_HIDDEN // n_sites, n_sites)
     group = find_group(H, limit) if given.group is None else given.group
     found = []
     for part in _parts(H, given):
-        base = Ansatz(design.within(H.space, part), 1, identity(n_sites), sign_rule=rule)
+        base = Ansatz(design.within(H.space, part), 1, identity(n_sites), sign_rule=signs.sites)
         if is_tied:
             found.append(_tied(H, base, part, group, alpha))
         else:

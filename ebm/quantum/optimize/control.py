@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from ebm.quantum.operators.terms import Terms
 from ebm.quantum.optimize.reconfiguration import solve
 from ebm.quantum.optimize.tangent import Array, Tangent
 from ebm.sampling.workers import Workers
 
-# Times are in units of 1 / strength.
-_FIRST_TIME, _LONGEST_TIME = 0.4, 1.0
-_SHIFT = 0.01
+_FIRST_TIME, _LONGEST_TIME = 0.4, 1.0  # in units of 1 / strength and of 1 / softness
+_SHIFT = 0.025
 _AGREEMENT = -0.3  # the cosine between successive steps that the time settles at
 _TURN = 0.2  # the angle by which one step may turn the state
 _MOVE = 0.5  # the norm by which it may change the weights
@@ -24,18 +24,18 @@ class Control:
 
     Parameters
     ----------
-    strength
-        The scale of a local excitation, which makes the defaults independent of the unit of energy.
+    H
+        Its scales make the defaults independent of the unit of energy.
     n_ties
         The weights that move with each parameter.
     """
 
     def __init__(
-        self, strength: float, n_ties: int, learning_rate: float | None, diag_shift: float | None
+        self, H: Terms, n_ties: int, learning_rate: float | None, diag_shift: float | None
     ) -> None:
-        self._strength, self._n_ties = strength, n_ties
+        self._H, self._n_ties = H, n_ties
         self._given_rate, self._given_shift = learning_rate, diag_shift
-        self._time, self._caution = _FIRST_TIME / strength, 1.0
+        self._time, self._caution = _FIRST_TIME / H.strength, 1.0
         self._last: Array | None = None
         self.learning_rate, self.diag_shift = math.nan, math.nan  # of the last step
 
@@ -44,9 +44,9 @@ class Control:
         return self._given_rate is None
 
     def change(self, tangent: Tangent, residuals: Array, is_exact: bool, workers: Workers) -> Array:
-        # The curvature of ln cosh, which the metric leaves out, grows with the residuals.
+        # The curvature of ln cosh, which the metric leaves out, grows with time * residuals.
         # A shift that grows alike keeps it harmless, and vanishes at an eigenstate.
-        spread = float(np.linalg.norm(residuals)) / self._strength
+        spread = float(np.linalg.norm(residuals)) * max(self._time, _FIRST_TIME / self._H.strength)
         shift = self._given_shift
         self.diag_shift = (
             _SHIFT * self._caution * self._n_ties * spread + 1e-10 if shift is None else shift
@@ -64,7 +64,7 @@ class Control:
                 # Steps that undo each other are too long, and steps that agree are too short.
                 agreement = np.vdot(before, motion).real / norms
                 self._time *= math.exp(0.1 * min(agreement - _AGREEMENT, 0.3))
-        self._time = min(self._time, _LONGEST_TIME / self._caution / self._strength)
+        self._time = min(self._time, _LONGEST_TIME / self._caution / self._H.softness)
         self._last = direction
         size = float(np.linalg.norm(direction)) * self._n_ties**0.5
         return 0.5 / max(1 / self._time, speed / _TURN, size / _MOVE)

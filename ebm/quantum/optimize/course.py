@@ -18,9 +18,10 @@ ERROR_PER_V_SCORE = 0.125  # the usual relative error of the energy
 
 _SHORTEST = 25  # steps in a window
 _PATIENCE = 200, 5e8  # the steps and the work before which a stall may be a saddle
+_EXACT = 1e-13  # V-score
 _MOST_RETURNS = 8
 # A V-score is good enough once this much work is done. Work is in about nanoseconds.
-_GOALS = (1e-13, 0.0), (1e-6, 1e9), (3e-5, 3e9), (2e-4, 3e10)
+_GOALS = (1e-6, 1e9), (3e-5, 3e9), (2e-4, 3e10)
 
 
 class Window(NamedTuple):
@@ -56,6 +57,24 @@ class Course:
             is_long = len(descent.steps) - self._first >= _SHORTEST
             if is_long and descent.work >= 1.25 * self._first_work:
                 self._judge()
+        if self.last is None and len(descent.steps) > self._first:
+            self._judge()
+
+    def try_mirror(self, n_steps: int) -> None:
+        """An ordered state may point the wrong way, and no small step turns it. So give psi(-s)
+        some steps, and go on from there if that is lower."""
+        descent, ansatz = self.descent, self.descent.ansatz
+        is_even = descent.H.keeps_spin_flip or not ansatz.space.is_flippable
+        if is_even or not (n_steps and descent.steps and descent.control.is_automatic):
+            return
+        rival = Course(descent.fork(ansatz.mirrored(descent.settled)), self._progress)
+        rival.run(n_steps)
+        if not rival.descent.steps:
+            return
+        ours, theirs = (_window(each, n_steps // 2 + 1) for each in (descent, rival.descent))
+        if theirs.energy < ours.energy - 3 * math.hypot(ours.error, theirs.error):
+            self._best, self.stopped, self._n_stalls = theirs, None, 0
+            self._restart()
 
     def settle(self) -> None:
         """Prefer an earlier window's parameters if they were clearly better."""
@@ -67,6 +86,11 @@ class Course:
 
     def v_score(self, window: Window) -> float:
         return v_score(self.descent.ansatz.space.n_sites, window.energy, window.variance)
+
+    def local_score(self, energy: float, variance: float) -> float:
+        """The V-score without the energy of large diagonal terms, which would hide errors."""
+        H = self.descent.H
+        return v_score(H.space.n_sites, min(abs(energy), H.space.n_sites * H.softness), variance)
 
     def _ceiling(self) -> float:
         if not (self._best and self.descent.control.is_automatic):
@@ -80,15 +104,18 @@ class Course:
         if not descent.control.is_automatic or self._n_returns > _MOST_RETURNS:
             self.stopped = "diverged"
         descent.control.take_care()
+        self._restart()
+
+    def _restart(self) -> None:
+        descent = self.descent
         descent.return_to(self._best.parameters if self._best else self._start)
         self._first, self._first_work, self.last = len(descent.steps), descent.work, self._best
 
     def _judge(self) -> None:
         descent = self.descent
-        steps = np.array(descent.steps[self._first :])
-        energies, variances = steps[len(steps) // 3 :, :2].T  # the start still belongs to the last
-        noise = 0.0 if descent.is_exact else energies.std() * math.sqrt(2 / len(energies))
-        window = Window(energies.mean(), noise, float(variances.mean()), descent.settled)
+        n_steps = len(descent.steps) - self._first
+        window = _window(descent, n_steps - n_steps // 3)  # its start still belongs to the last one
+        is_leaving = self.last is None or window.variance > 1.5 * self.last.variance  # a saddle
         is_stalled = self.last is not None and not self._has_gained(self.last, window)
         self._first, self._first_work, self.last = len(descent.steps), descent.work, window
         if not self._best or window.energy - window.error < self._best.energy + self._best.error:
@@ -96,12 +123,14 @@ class Course:
         self._n_stalls = self._n_stalls + 1 if is_stalled else 0
         is_open = descent.settings.sampling.n_samples is None and not descent.is_exact
         if is_stalled and is_open and descent.n_samples < MOST_SAMPLES:
-            descent.set_samples(2 * descent.n_samples)
+            descent.n_samples *= 2
             self._n_stalls = 0
-        score = self.v_score(window)
-        is_good = any(score < goal and descent.work >= work for goal, work in _GOALS)
+        score = self.local_score(window.energy, window.variance)
+        is_good = not is_leaving and any(score < x and descent.work >= work for x, work in _GOALS)
         is_late = len(descent.steps) >= _PATIENCE[0] and descent.work >= _PATIENCE[1]
-        self.stopped = "converged" if is_good or (is_late and self._n_stalls >= 2) else None
+        self.stopped = (
+            "converged" if score < _EXACT or is_good or (is_late and self._n_stalls >= 2) else None
+        )
 
     def _has_gained(self, before: Window, after: Window) -> bool:
         """The longer it has taken, the more a window must gain."""
@@ -111,6 +140,13 @@ class Course:
         return (
             after.variance < (1 - share) * before.variance or after.energy < before.energy - margin
         )
+
+
+def _window(descent: Descent, n_steps: int) -> Window:
+    """Of the last steps."""
+    energies, variances = np.array(descent.steps[-n_steps:])[:, :2].T
+    noise = 0.0 if descent.is_exact else energies.std() * math.sqrt(2 / len(energies))
+    return Window(energies.mean(), noise, variances.mean(), descent.settled)
 
 
 def v_score(n_sites: int, energy: float, variance: float) -> float:

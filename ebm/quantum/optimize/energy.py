@@ -1,13 +1,13 @@
 """The energy and its variance at the end of an optimisation, from new samples in float64."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ebm.arguments import FloatArray
 from ebm.kernels.vectors import LANES
-from ebm.quantum.engine.averages import Quantity, Sampling, sampled, summed
-from ebm.quantum.engine.ensembles import Chains, FullSum
+from ebm.quantum.engine.averages import Quantity, Sampling, exactly, sampled
+from ebm.quantum.engine.ensembles import FullSum, Measurement
 from ebm.quantum.engine.expectation import Locals
 from ebm.quantum.engine.wave import Wave
 from ebm.quantum.optimize.descent import Descent
@@ -16,6 +16,15 @@ from ebm.sampling.workers import Workers
 from ebm.stats.estimate import Estimate
 
 _LEAST, _MOST = 2**12, 2**20  # samples
+_VANISHING = 1e-10
+
+
+class Energy(NamedTuple):
+    """Of H without its constant."""
+
+    mean: Estimate
+    variance: Estimate
+    hidden_variance: float = 0.0  # the part from configurations too rare for a step to see
 
 
 class _Moments:
@@ -45,25 +54,32 @@ class _Moments:
 
 def measure_energy(
     descent: Descent, work: float, rng: np.random.Generator, workers: Workers
-) -> tuple[Estimate, Estimate]:
-    """The mean and the variance of H without its constant, for about that much work."""
+) -> Energy:
+    """For about that much work."""
     state, asked, ensemble = descent.state, descent.settings.sampling, descent.ensemble
     locals_, wave = Locals(state, [descent.H], workers), Wave(state.ansatz, state.parameters)
     n_samples = int(work / (locals_.cost + wave.sweep_cost() / LANES))
     n_samples = max(min(n_samples, _MOST), _LEAST, asked.n_samples or 0)
-    if isinstance(ensemble, Chains) and asked.sums_orbits(state.ansatz, n_samples):
-        ensemble = FullSum(state.ansatz.space, state.ansatz)
-    # Half as flat as in training, since here every effective sample counts.
-    power = (1 + ensemble.power) / 2 if isinstance(ensemble, Chains) else 1.0
+    if isinstance(ensemble, FullSum):
+        return _summed(locals_, ensemble, workers)
+    if asked.sums_orbits(state.ansatz, n_samples):
+        return _summed(locals_, FullSum(state.ansatz.space, state.ansatz), workers)
+    power = (1 + descent.power) / 2  # half as flat as before, since now every sample counts
     moments = _Moments(locals_, power)
     quantity = Quantity(
         moments.values, 3, 2, locals_.cost, moments.function, locals_.flipped, locals_.resolution
     )
-    if isinstance(ensemble, FullSum):
-        estimate = summed(wave, ensemble, quantity, workers)
-    else:
-        sampling = Sampling(n_chains=max(asked.n_chains or 0, 32 if n_samples < 2**14 else 64))
-        walkers = [(wave, state.hints)]
-        estimate = sampled(walkers, quantity, sampling, rng, workers, n_samples, 8 * work, power)
+    sampling = Sampling(n_chains=max(asked.n_chains or 0, 32 if n_samples < 2**14 else 64))
+    walkers = [(wave, state.hints)]
+    estimate = sampled(walkers, quantity, sampling, rng, workers, n_samples, 8 * work, power)
     assert moments.origin is not None
-    return estimate[0] + moments.origin[0], estimate[1] * (estimate[1].value > 0)
+    return Energy(estimate[0] + moments.origin[0], estimate[1] * (estimate[1].value > 0))
+
+
+def _summed(locals_: Locals, states: FullSum, workers: Workers) -> Energy:
+    out = locals_.wave.measure(states.blocks, locals_.elements, workers)
+    weights = states.weigh(out)
+    mean, variance = Measurement(states.blocks, weights, out, 0.0).moments()
+    rare = weights < _VANISHING * weights.max()
+    hidden = weights[rare] @ np.abs(out.values[0, rare] - mean) ** 2
+    return Energy(exactly(mean), exactly(variance), float(hidden))

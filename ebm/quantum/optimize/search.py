@@ -38,9 +38,10 @@ class Race:
         margin = _error(lowest) + 1e-9 * abs(_energy(lowest))
         return next((c for c in self.courses if _energy(c) <= _energy(lowest) + margin), lowest)
 
-    @property
-    def n_untried(self) -> int:
-        return sum(course.last is None for course in self.courses) * (len(self.courses) > 1)
+    def n_open(self, winner: Course) -> int:
+        """The sectors that were cut short while they might still have won."""
+        reach = _energy(winner) - 3 * _error(winner)
+        return sum(not c.stopped and _hope(c) < reach for c in self.courses if c is not winner)
 
     def run(self, budget: float, most_steps: float) -> None:
         running, n_steps = list(self.courses), _FIRST_STEPS
@@ -90,9 +91,10 @@ def _error(course: Course) -> float:
 def _hope(course: Course) -> float:
     """The lowest energy that it may still reach. One that falls fast is given more room."""
     if course.last is None:
-        return math.inf
-    steps, last = course.descent.steps, course.last
+        return -math.inf
+    steps, last, H = course.descent.steps, course.last, course.descent.H
+    n_sites = H.space.n_sites
     fall = max(steps[len(steps) // 2].energy - last.energy, 0)
-    scale = max(abs(last.energy), course.descent.H.strength)
-    usual = ERROR_PER_V_SCORE * course.descent.ansatz.space.n_sites * last.variance / scale
+    scale = max(min(abs(last.energy), n_sites * H.softness), H.softness)
+    usual = ERROR_PER_V_SCORE * n_sites * last.variance / scale
     return last.energy - 3 * last.error - _DOUBT * usual - 2 * fall
