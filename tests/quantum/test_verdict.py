@@ -180,3 +180,15 @@ def test_a_pulse_that_breaks_a_symmetry_keeps_the_path():
     with pytest.warns(ebm.ConvergenceWarning, match="breaks a symmetry"):
         assert evolve(drive, start, [0, 0.2, 1.0], x, seed=0).times.tolist() == [0, 0.2]
     assert evolve(drive, start, [0, 0.37, 1.0], x, seed=0).stopped == "finished"
+
+
+@pytest.mark.slow
+def test_a_site_that_an_overshoot_froze_is_freed(monkeypatch):
+    def freeze(run):
+        run.parameters = run.parameters.copy()
+        run.parameters[0, -1] = 12.0
+
+    H = ising(8, h=np.linspace(3, 0.1, 8))
+    before_step(monkeypatch, 10, freeze)
+    result = ground_state(H, n_steps=400, full_sum=False, seed=0)
+    assert abs(result.energy.value - lowest(H)) < 2e-3

@@ -50,9 +50,14 @@ class Terms:
         return max(map(abs, parts)) <= self.tolerance
 
     @cached_property
+    def strengths(self) -> NDArray[np.float64]:
+        """The sum of |coefficients| on each site."""
+        return self._site_sums(self.listed)
+
+    @cached_property
     def strength(self) -> float:
-        """The largest sum of |coefficients| on one site: the scale of the stiffest excitation."""
-        return float(self._site_sums(self.listed).max()) or 1.0
+        """The scale of the stiffest local excitation."""
+        return float(self.strengths.max()) or 1.0
 
     @cached_property
     def softness(self) -> float:

@@ -120,6 +120,10 @@ class Course:
         self._first, self._first_work, self.last = len(descent.steps), descent.work, window
         if not self._best or window.energy - window.error < self._best.energy + self._best.error:
             self._best = window
+        if descent.thaw():
+            self._best, self.stopped, self._n_stalls = None, None, 0
+            self._start = descent.parameters
+            return
         self._n_stalls = self._n_stalls + 1 if is_stalled else 0
         is_open = descent.settings.sampling.n_samples is None and not descent.is_exact
         if is_stalled and is_open and descent.n_samples < MOST_SAMPLES:

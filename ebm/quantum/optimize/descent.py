@@ -17,6 +17,7 @@ from ebm.quantum.optimize.control import Control
 from ebm.quantum.optimize.products import FLOPS
 from ebm.quantum.optimize.reconfiguration import costs
 from ebm.quantum.optimize.tangent import Array, tangent
+from ebm.quantum.optimize.thaw import thawed
 from ebm.quantum.state import RBMState
 from ebm.sampling.workers import Workers
 
@@ -147,6 +148,17 @@ class Descent:
         residuals = residuals.real if is_real else residuals
         change = self.control.change(derivatives, residuals, self.is_exact, self._workers)
         return change.reshape(self.parameters.shape)
+
+    def thaw(self) -> bool:
+        """Whether sites had frozen since the last call, and were freed. A user's are left alone."""
+        chains = self.ensemble
+        if not (isinstance(chains, Chains) and self.ansatz.is_chosen and self.control.is_automatic):
+            return False
+        freed = thawed(self.H, self.ansatz, self.parameters, chains, self._workers)
+        chains.moved[:] = False
+        if freed is not None:
+            self.return_to(freed)
+        return freed is not None
 
     def fork(self, parameters: Array) -> "Descent":
         state = RBMState.of(self.ansatz, parameters)
