@@ -68,7 +68,7 @@ def _step(
     drivers = []
     for kind in ("iterative", "dense", "samples"):
         if kind != "dense" or start.parameters.size <= 2 * n_samples:
-            state = start.to_netket(n_samples=n_samples, n_discard_per_chain=0, seed=0)
+            state = start.to_netket(n_samples=n_samples, n_chains=64, n_discard_per_chain=0, seed=0)
             state.sample(n_discard_per_chain=50)
             drivers.append(_driver(nk, kind, H, state, rate, SHIFT))
             _advance(drivers[-1], 2)

@@ -94,6 +94,8 @@ def test_properties_agree_with_the_matrix(pairs):
     assert (terms.changes_total is None) == commutes(np.diag(spins.sum(axis=1)))
     assert (terms.changes_parity is None) == commutes(np.diag(spins.prod(axis=1)))
     assert terms.keeps_spin_flip == commutes(np.eye(8)[::-1])
+    total_x = (np.abs(spins[:, None] - spins).sum(axis=2) == 2).astype(float)
+    assert terms.is_isotropic == (commutes(total_x) and terms.changes_total is None)
     swap = (spins[:, None, [1, 0, 2]] == spins).all(axis=2)
     assert terms.keeps(np.array([[1, 0, 2]]))[0] == commutes(swap)
     rule, is_cured = find_sign_rule(terms)
@@ -108,6 +110,13 @@ def heisenberg(graph, J=1.0):
     hilbert = nk.hilbert.Spin(0.5, graph.n_nodes)
     rule = [False] * len(J) if isinstance(J, list) else False
     return read_hamiltonian(nk.operator.Heisenberg(hilbert, graph, J=J, sign_rule=rule))
+
+
+def test_isotropy():
+    H = nk.operator.Heisenberg(SPINS, RING, sign_rule=False)
+    assert read("H", H).is_isotropic
+    assert not read("H", H + sigmaz(SPINS, 0) @ sigmaz(SPINS, 1)).is_isotropic
+    assert not read("H", nk.operator.Heisenberg(SPINS, RING, sign_rule=True)).is_isotropic
 
 
 def test_sign_rules():

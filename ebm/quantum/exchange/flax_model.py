@@ -33,7 +33,7 @@ class ProjectedRBM(linen.Module):
             logs += (inputs[..., :n_sites] @ weights[:n_sites, n_filters]).mean(axis=-1)
 
         scale = jax.lax.stop_gradient(logs.real.max(axis=-1))
-        signs = jnp.where(ansatz.signed, spins[..., None, :], 1).prod(axis=-1)
+        signs = 1 - 2 * ((1 - spins) / 2 @ ansatz.signed.T % 2)
         total = (characters * signs * jnp.exp(logs - scale[..., None])).sum(axis=-1)
         total = total if ansatz.is_unsigned else total + 0j
         is_nonzero = total != 0

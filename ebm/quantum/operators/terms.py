@@ -103,6 +103,15 @@ class Terms:
     def keeps_spin_flip(self) -> bool:
         return all(len(sites) % 2 == 0 for _, sites, _ in self.listed)
 
+    @property
+    def is_isotropic(self) -> bool:
+        """Whether it keeps every rotation: those about Z, and the one that swaps X with Z."""
+        for flip, sites, c in self.listed:
+            sign = (-1) ** len({*flip} & {*sites}) * self.space.up ** len(flip + sites)
+            if abs(self.table.get(sites, {}).get(flip, 0) - sign * c) > self.tolerance:
+                return False
+        return self.changes_total is None
+
     def keeps(self, permutations: NDArray[np.int32]) -> NDArray[np.bool_]:
         """Which permutations leave the operator as it is.
 

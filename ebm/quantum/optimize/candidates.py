@@ -43,25 +43,23 @@ def candidates(
 
 def _parts(H: Terms, given: Sector) -> Iterator[Sector]:
     """The given sector with each value of a conserved total Sz or parity that it leaves open."""
-    n_sites = H.space.n_sites
-    space = design.within(H.space, given)
-
+    n_sites, space = H.space.n_sites, design.within(H.space, given)
+    is_odd = n_sites % 2 == 1
     is_mirrored = H.keeps_spin_flip  # then a flip of all spins maps half the parts onto the others
     if space.total is not None or not H.flips:
         yield given
+    elif H.is_isotropic and space.parity is None:  # every multiplet has a state there
+        yield given.replace(total_sz=n_sites % 2 / 2)
     elif H.changes_total is None:
         for total in sorted(range(-n_sites, n_sites + 1, 2), key=abs):
             fits = space.parity in (None, 1 - (n_sites - total) % 4)
-            is_copy = total < 0 and is_mirrored and (space.parity is None or n_sites % 2 == 0)
+            is_copy = total < 0 and is_mirrored and (space.parity is None or not is_odd)
             if fits and not is_copy and not (given.spin_flip and total):
                 yield given.replace(total_sz=total / 2)
-    elif (
-        H.changes_parity is None and space.parity is None and not (given.spin_flip and n_sites % 2)
-    ):
-        yield from (
-            given.replace(z_parity=sign)
-            for sign in (1, -1)[: 1 if is_mirrored and n_sites % 2 else 2]
-        )
+    elif H.changes_parity is None and space.parity is None and not (given.spin_flip and is_odd):
+        yield given.replace(z_parity=1)
+        if not (is_mirrored and is_odd):
+            yield given.replace(z_parity=-1)
     else:
         yield given
 
@@ -96,9 +94,8 @@ def _projected(
     rows = [part.characters]
     if part.group is None:
         table = character_table(group)
-        table = table[
-            np.argsort(-np.abs(table @ sign_characters(space, rule, group)).round(6), kind="stable")
-        ]
+        overlaps = np.abs(table @ sign_characters(space, rule, group)).round(6)
+        table = table[np.argsort(-overlaps, kind="stable")]  # the sign rule's own sector first
         rows = [
             row for k, row in enumerate(table) if not (H.is_real and _is_conjugate(row, table[:k]))
         ]

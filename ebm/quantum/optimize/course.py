@@ -50,7 +50,7 @@ class Course:
             if self.stopped == "diverged" or (self.stopped and may_stop):
                 break
             if not descent.step(self._ceiling()):
-                self._return()
+                self.go_back()
                 continue
             self._progress.plan(1)
             self._progress.advance(1)
@@ -77,7 +77,8 @@ class Course:
             self._restart()
 
     def settle(self) -> None:
-        """Prefer an earlier window's parameters if they were clearly better."""
+        """Choose the parameters to return: an earlier window's if they were clearly better."""
+        self.descent.check_mean()
         best, last = self._best, self.last
         if not (self.descent.control.is_automatic and best and last):
             return
@@ -98,7 +99,8 @@ class Course:
         spread = math.sqrt(self._best.variance) + 0.01 * abs(self._best.energy)
         return self._best.energy + 2 * spread + 1e-9 * self.descent.H.strength
 
-    def _return(self) -> None:
+    def go_back(self) -> None:
+        """To the best state so far, after a step that went astray."""
         descent = self.descent
         self._n_returns += 1
         if not descent.control.is_automatic or self._n_returns > _MOST_RETURNS:

@@ -23,7 +23,7 @@ from ebm.sampling.workers import Workers
 
 _PYTHON = 1.5e5  # the work of a step outside the kernels, in about nanoseconds
 _WARM_UP = 32  # sweeps
-_MEMORY = 40  # steps in the running mean of the parameters, at most
+_MEMORY = 10  # steps in the running mean of the parameters, at most
 
 
 @dataclass(frozen=True)
@@ -148,6 +148,16 @@ class Descent:
         residuals = residuals.real if is_real else residuals
         change = self.control.change(derivatives, residuals, self.is_exact, self._workers)
         return change.reshape(self.parameters.shape)
+
+    def check_mean(self) -> None:
+        """Drop the running mean if it is worse: where the parameters drift along a curved valley,
+        it lies off the floor."""
+        if self.is_exact or not (self.control.is_automatic and self.steps):
+            return
+        latest, self.parameters = self.parameters, self.settled
+        variance = np.mean([self._measure().moments()[1] for _ in range(2)])
+        if not variance < np.mean([step.variance for step in self.steps[-_MEMORY:]]):
+            self.parameters = self.settled = latest
 
     def thaw(self) -> bool:
         """Whether sites had frozen since the last call, and were freed. A user's are left alone."""

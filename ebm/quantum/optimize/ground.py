@@ -11,6 +11,7 @@ import numpy as np
 from ebm import seeds
 from ebm.arguments import count, number, positive_or_none
 from ebm.quantum.engine.averages import Sampling
+from ebm.quantum.engine.wave import RangeError
 from ebm.quantum.operators.reading import read_hamiltonian
 from ebm.quantum.operators.signs import find_sign_rule
 from ebm.quantum.optimize import verdict
@@ -148,6 +149,10 @@ def _optimise(
         work = max(work / 4, 2e9) if n_steps is None else work / 10
         stopped = course.stopped or ("budget" if n_steps is None else "finished")
         return course, stopped, measure_energy(course.descent, work, rng, workers)
+    except RangeError:  # the very last step has ruined the state
+        assert course is not None
+        course.go_back()
+        return course, "diverged", measure_energy(course.descent, 0, rng, workers)
     except KeyboardInterrupt:
         course = course or race.leader
         workers.close()
