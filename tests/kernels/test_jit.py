@@ -33,6 +33,7 @@ def test_nothing_compiles_after_the_first_model(call, disorder):
     assert len(counts) == len(kernels) == 1
 
 
+@pytest.mark.slow
 def test_a_new_process_hits_the_cache_until_a_helper_changes(tmp_path, monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     ignored = shutil.ignore_patterns("__pycache__")

@@ -66,6 +66,7 @@ def result():
     return ebm.compare(MACHINES, TRAIN, TEST, truth=TRUTH, T=2.0, **QUICK | {"n_seeds": 3})
 
 
+@pytest.mark.slow
 def test_hidden_units_learn_parity_and_pairs_cannot():
     contenders = {
         "visible": ebm.BoltzmannMachine(4, seed=0),

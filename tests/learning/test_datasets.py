@@ -64,6 +64,7 @@ def memory(rows, lag):
     return max(stats.ttest_ind(near**power, far**power).statistic for power in (1, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "T"),
     [

@@ -13,6 +13,7 @@ from ebm.quantum.engine.ensembles import FullSum
 from ebm.quantum.engine.wave import Wave, from_blocks, to_blocks
 from ebm.quantum.operators.reading import read
 from ebm.quantum.operators.terms import elements
+from ebm.quantum.optimize.reconfiguration import solve
 from ebm.quantum.optimize.tangent import tangent
 from ebm.sampling.workers import Workers
 
@@ -179,3 +180,16 @@ def test_a_multiple_of_a_translation_keeps_its_phase(state_of):
     )
     assert abs(state.expect(step).value.imag) == pytest.approx(3**0.5 / 2)
     assert state.expect(2 * step).value == pytest.approx(2 * state.expect(step).value)
+
+
+@pytest.mark.parametrize("way", ["parameters", "samples", "iterative"])
+@pytest.mark.parametrize("name", ["real", "complex"])
+def test_rough_steps_agree_with_exact_ones(state_of, name, way):
+    state, workers = state_of(name), Workers(1)
+    space, wave = state.ansatz.space, Wave(state.ansatz, state.parameters)
+    measured = FullSum(space).measure(wave, elements([], space, state.dtype), workers)
+    derivatives = tangent(state.ansatz, measured, name == "real")
+    residuals = np.random.default_rng(0).normal(size=64) * np.sqrt(measured.weights)
+    exact = solve(derivatives, residuals, 0.01, workers, "parameters")
+    rough = solve(derivatives, residuals, 0.01, workers, way, rough=True)
+    assert 1e-10 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 1e-3

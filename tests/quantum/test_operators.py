@@ -50,6 +50,7 @@ def test_terms_give_the_matrix(build, hilbert):
     assert matrix(read("H", operator)) == pytest.approx(np.asarray(operator.to_dense()), abs=1e-14)
 
 
+@pytest.mark.slow
 def test_lazy_sums_products_and_adjoints():
     A, B, C = ising(), strings(), block()
     a, b, c = (each.to_dense() for each in (A, B, C))

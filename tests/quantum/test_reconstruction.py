@@ -50,6 +50,7 @@ def fidelity(field, seed, **settings):
     return (amplitudes(result.state) @ exact) ** 2
 
 
+@pytest.mark.slow
 def test_the_critical_ising_chain():
     assert fidelity(1.0, seed=0) > 0.99
 

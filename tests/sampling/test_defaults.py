@@ -110,6 +110,7 @@ def test_a_users_class_runs_on_defaults():
     assert run.converged
 
 
+@pytest.mark.slow
 def test_errors_cover_the_truth_two_times_in_three():
     model = ebm.Ising(ebm.lattice.square(4))
     exact = {

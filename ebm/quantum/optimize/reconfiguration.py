@@ -47,17 +47,18 @@ def solve(
         del ways["iterative"]
     way = way or min(ways, key=ways.__getitem__)
     if way == "parameters":
-        return solve_shifted(tangent.metric(workers), tangent.adjoint(residuals), shift)
+        metric = tangent.metric(workers, resolution=shift * rough)
+        return solve_shifted(metric, tangent.adjoint(residuals), shift)
     if way == "samples":
         gram = tangent.gram(workers, resolution=shift * rough)
         return tangent.adjoint(solve_shifted(gram, residuals, shift))
     force = tangent.adjoint(residuals)
-    metric = LinearOperator(
+    shifted = LinearOperator(
         (len(force),) * 2,
         lambda x: tangent.adjoint(tangent.times(x)) + shift * x,
         dtype=force.dtype,
     )
-    return np.asarray(cg(metric, force, rtol=1e-4 if rough else 1e-9, maxiter=10 * _ITERATIONS)[0])
+    return np.asarray(cg(shifted, force, rtol=1e-5 if rough else 1e-9, maxiter=10 * _ITERATIONS)[0])
 
 
 def solve_shifted(matrix: Array, values: Array, shift: float) -> Array:

@@ -36,7 +36,7 @@ class Jacobian:
     def adjoint(self, values: Array) -> Array:
         return np.asarray(self._transposed @ values.conj()).conj()
 
-    def metric(self, workers: Workers) -> Array:
+    def metric(self, workers: Workers, resolution: float = 0.0) -> Array:
         return squares([self._transposed.conj()], workers)
 
     def gram(self, workers: Workers, resolution: float = 0.0) -> Array:
@@ -65,25 +65,29 @@ class OuterProduct:
     def adjoint(self, values: Array) -> Array:
         return np.asarray(self.spins @ (self.slopes.conj() * self._centred(values)).T).ravel()
 
-    def metric(self, workers: Workers) -> Array:
-        means = self.spins @ (self.slopes * self.roots).T
+    def _rounded(self, resolution: float, *arrays: Array) -> list[Array]:
+        """In float32 if eigenvalues below `resolution` are of no interest, and that suffices."""
+        trace = len(self.spins) * np.vdot(self.slopes, self.slopes).real
+        if not trace < 3e6 * resolution:
+            return list(arrays)
+        return [A.astype(np.complex64 if A.dtype.kind == "c" else np.float32) for A in arrays]
+
+    def metric(self, workers: Workers, resolution: float = 0.0) -> Array:
+        conjugates = self.slopes.conj()
+        means = self.spins @ (conjugates * self.roots).T
+        spins, slopes, roots, means = self._rounded(
+            resolution, self.spins, conjugates, self.roots, means
+        )
         total = np.zeros((self.n_parameters,) * 2, means.dtype, order="F")
         for start in range(0, self.n_samples, _BLOCK):
             part = slice(start, start + _BLOCK)
-            block = self.spins[:, None, part] * self.slopes[:, part]
-            block -= means[..., None] * self.roots[part]
-            total += squares([block.reshape(self.n_parameters, -1).conj()], workers)
+            block = spins[:, None, part] * slopes[:, part]
+            block -= means[..., None] * roots[part]
+            total += squares([block.reshape(self.n_parameters, -1)], workers)
         return total
 
     def gram(self, workers: Workers, resolution: float = 0.0) -> Array:
-        """In float32 if eigenvalues below `resolution` are of no interest, and that suffices."""
-        factors = [self.slopes.T, self.spins.T]
-        trace = len(self.spins) * np.vdot(self.slopes, self.slopes).real
-        if trace < 3e6 * resolution:
-            factors = [
-                A.astype(np.complex64 if A.dtype.kind == "c" else np.float32) for A in factors
-            ]
-        gram = squares(factors, workers)
+        gram = squares(self._rounded(resolution, self.slopes.T, self.spins.T), workers)
         # Centring subtracts r u^H + u r^H, where r holds the roots of the weights.
         means = self.spins @ (self.slopes * self.roots).T
         u = self._uncentred(means.conj()) - self.roots * np.vdot(means, means).real / 2
