@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ebm.arguments import FloatArray
+from ebm.kernels.local import Outputs
 from ebm.kernels.vectors import LANES
 from ebm.quantum.ansatz import Ansatz
 from ebm.quantum.engine.averages import Quantity, Sampling, joined, sampled, summed
@@ -40,15 +41,19 @@ class Locals:
 
     def __call__(self, spins: Spins) -> NDArray[Any]:
         """(configuration, operator)"""
-        return self.with_log_sizes(spins)[0]
+        return self._measure(spins).values[:, : len(spins)].T
 
     def with_log_sizes(self, spins: Spins) -> tuple[NDArray[Any], FloatArray]:
-        """The local values, and ln |psi|, which comes with them for free."""
+        """The local values, and ln |psi| from the same pass."""
+        out = self._measure(spins)
+        sizes = np.log(np.abs(out.amplitudes) + 1e-300) + out.scales
+        return out.values[:, : len(spins)].T, sizes[: len(spins)]
+
+    def _measure(self, spins: Spins) -> Outputs:
         out = self.wave.measure(to_blocks(spins), self.elements, self._workers)
         if not np.isfinite(out.values).all():
             raise RangeError
-        sizes = np.log(np.abs(out.amplitudes) + 1e-300) + out.scales
-        return out.values[:, : len(spins)].T, sizes[: len(spins)]
+        return out
 
 
 class _OpaqueLocals(Locals):

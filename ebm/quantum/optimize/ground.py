@@ -108,15 +108,16 @@ def ground_state(
         course, stopped, energy = _optimise(race, n_steps, rng, workers)
     descent, constant = course.descent, terms.constant.real
     lacks_signs = not signs.is_cure and has_fixed_signs(descent.state)
-    doubts = verdict.doubts(course, energy, stopped, race.n_open(course), lacks_signs)
+    score = v_score(terms.space.n_sites, energy.mean.value, energy.variance.value)
+    doubts = verdict.doubts(course, energy, score, stopped, race.n_open(course), lacks_signs)
     if doubts and stopped != "interrupted" and (n_steps is None or stopped == "diverged"):
         warnings.warn(" ".join(doubts), ConvergenceWarning, stacklevel=2)
     history = History(*np.reshape(descent.steps, (-1, len(Step._fields))).T)
     return GroundState(
-        replace(energy.mean + constant, converged=verdict.is_sound(course, energy)),
+        replace(energy.mean + constant, converged=verdict.is_sound(course, energy, score)),
         energy.variance.value,
         energy.variance.error,
-        v_score(terms.space.n_sites, energy.mean.value, energy.variance.value),
+        score,
         descent.state,
         replace(history, energy=history.energy + constant),
         stopped,

@@ -1,6 +1,6 @@
 """Reasons not to trust a ground state."""
 
-from ebm.quantum.optimize.course import Course, v_score
+from ebm.quantum.optimize.course import Course
 from ebm.quantum.optimize.energy import Energy
 
 _FAR = 0.25  # a V-score above it is nowhere near an eigenstate
@@ -8,16 +8,14 @@ _POOR = 0.1  # and one above this means an error of more than about 1%
 _SLIGHT = 1e-4
 
 
-def is_sound(course: Course, energy: Energy) -> bool:
+def is_sound(course: Course, energy: Energy, score: float) -> bool:
     """Whether the measurement can be trusted, and is of something like an eigenstate."""
-    score = v_score(course.descent.H.space.n_sites, energy.mean.value, energy.variance.value)
     return bool(energy.mean.converged and score <= _FAR and not _is_frozen(course, energy))
 
 
 def doubts(
-    course: Course, energy: Energy, stopped: str, n_open: int, lacks_signs: bool
+    course: Course, energy: Energy, score: float, stopped: str, n_open: int, lacks_signs: bool
 ) -> tuple[str, ...]:
-    score = v_score(course.descent.H.space.n_sites, energy.mean.value, energy.variance.value)
     is_inexact = course.local_score(energy.mean.value, energy.variance.value) > _SLIGHT
     reasons = [
         (
